@@ -1,0 +1,64 @@
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { HireableError } from '../errors.js';
+
+/** Each name has a file in `commands/`, which is loaded only when it is called. */
+const COMMANDS = {
+  'Build and check:': {
+    init: 'Start a new product',
+    build: 'Build and check the image, the stack and the buyer kit, offline',
+    verify: 'Check a product or any server against the Runtime contracts',
+    serve: 'Serve one protocol on loopback',
+    dev: 'Run local runtimes and a gateway, reloading on change',
+    image: 'Build the layers, or write the whole image',
+    lock: 'Pin the base image in hireable.lock',
+    synth: 'Act as the CDK app of a product file',
+  },
+  'Operate:': {
+    status: 'Show the deployed runtimes and gateway targets',
+    invoke: 'Call a skill',
+    logs: "Print a deployed agent's logs",
+    sync: 'Make the gateway list the tools again',
+    register: 'Add the agent to a gateway that CDK does not own',
+    promote: 'Move a named endpoint to a newer version',
+    rollback: 'Move a named endpoint back',
+  },
+  'Sell:': {
+    advise: 'Choose a protocol and a way to deliver',
+    kit: "Write the buyer's guide, templates and listing",
+    release: 'Add a version to the AWS Marketplace listing',
+    offer: 'Create a private offer',
+  },
+};
+
+export async function main(args: string[]): Promise<void> {
+  const { version } = createRequire(import.meta.url)('hireable/package.json');
+  const program = new Command('hireable')
+    .description("Sell your agent to other companies' agents, on Amazon Bedrock AgentCore.")
+    .version(version)
+    .enablePositionalOptions()
+    .exitOverride();
+  const called = args[0] === 'help' ? args[1] : args[0];
+
+  for (const [group, commands] of Object.entries(COMMANDS)) {
+    for (const [name, summary] of Object.entries(commands)) {
+      const command = program.command(name).description(summary).helpGroup(group);
+      if (name !== called) continue;
+      (await import(`./commands/${name}.js`)).default(command);
+      command.option('--json', 'print the result as JSON');
+    }
+  }
+
+  try {
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : 2;
+      return;
+    }
+    if (!(error instanceof HireableError)) throw error;
+    console.error(error.message);
+    if (args.includes('--json')) console.log(JSON.stringify({ ok: false, error: error.message }));
+    process.exitCode = error.exitCode;
+  }
+}

@@ -1,0 +1,17 @@
+export interface OutputOptions {
+  readonly json?: boolean;
+}
+
+/** Writes a command's result to stdout: as JSON if that was asked for, else as `describe` words it. */
+export function printResult<Result>(
+  options: OutputOptions,
+  result: Result,
+  describe: (result: Result) => string,
+): void {
+  console.log(options.json ? JSON.stringify(result, null, 2) : describe(result));
+}
+
+/** Progress goes to stderr, so that stdout holds the result alone. */
+export function printProgress(message: string): void {
+  console.error(message);
+}

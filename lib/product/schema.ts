@@ -1,0 +1,117 @@
+import * as z from 'zod';
+import { PROTOCOLS } from '../../containers/contract.js';
+import { deploySettings } from './deploy.js';
+import { listing } from './listing.js';
+import { MAX_NAME_LENGTH, NAME_PATTERN } from './names.js';
+
+export const SOURCE_KINDS = ['agent', 'stdio', 'a2a', 'server', 'dockerfile', 'image'] as const;
+
+const text = z.string().min(1);
+const texts = z.array(text);
+const variableName = z.string().regex(/^[A-Za-z_]\w{0,99}$/, 'up to 100 letters, digits and _, with no digit first');
+const url = z.string().regex(/^(https?:\/\/|\$\{)\S+$/, 'an http(s) URL, which may hold ${VARIABLE}');
+const label = z
+  .string()
+  .regex(NAME_PATTERN, 'letters and digits, a letter first, with single - or _ between words')
+  .max(MAX_NAME_LENGTH);
+
+const peerAuth = z.union([
+  z.enum(['none', 'sigv4']),
+  z.strictObject({
+    apiKey: z.strictObject({
+      variable: variableName.describe('The secret variable that holds the key'),
+      header: text.default('x-api-key'),
+      prefix: text.optional().describe('Put before the key, such as Bearer'),
+    }),
+  }),
+  z.strictObject({
+    oauth: z.strictObject({
+      tokenUrl: url,
+      clientId: text,
+      secretVariable: variableName.describe('The secret variable that holds the client secret'),
+      scopes: texts.default([]),
+    }),
+  }),
+]);
+
+const source = z.strictObject({
+  agent: text.optional().describe('A module whose default export is defineAgent(...)'),
+  stdio: text.optional().describe('An npm package or file that is a stdio MCP server'),
+  a2a: url.optional().describe('An existing A2A service'),
+  server: text.optional().describe('A Node server that honours the contract itself'),
+  dockerfile: text.optional().describe('A Dockerfile; its folder is the build context'),
+  image: text.optional().describe('A prebuilt arm64 image in ECR'),
+  args: z.array(z.string()).optional().describe('Arguments for a stdio or server source'),
+  auth: peerAuth.optional().describe('How to authenticate to an a2a source'),
+  buildArgs: z.record(z.string(), z.string()).optional().describe('Values for the ARGs of a dockerfile source'),
+});
+
+const variable = z.strictObject({
+  description: text.optional().describe('What buyers read about it'),
+  default: z.string().optional(),
+  optional: z.boolean().optional().describe('May be left unset, although it has no default'),
+  secret: z
+    .union([z.boolean(), z.enum(['arn', 'plain'])])
+    .optional()
+    .describe('true; for dockerfile and image sources, arn or plain'),
+  value: z.string().optional().describe('Fixed: baked into the image, never offered to buyers'),
+});
+
+const permission = z.strictObject({
+  actions: z.array(z.string().regex(/^[a-z0-9-]+:[\w*]+$/i, 'an IAM action such as s3:GetObject')).min(1),
+  resources: z.array(z.string().regex(/^(\*$|arn:|\$\{)/, 'an ARN, which may hold ${VARIABLE}, or *')).min(1),
+  reason: text.describe('Why the agent needs it, for the security review'),
+});
+
+const peer = z.strictObject({
+  mcp: url.optional(),
+  a2a: url.optional(),
+  auth: peerAuth.default('none'),
+});
+
+const example = z.strictObject({
+  skill: text.optional().describe('Default: the only one'),
+  input: z.unknown(),
+  output: z.unknown().optional(),
+  answers: z.record(z.string(), z.unknown()).optional(),
+});
+
+/** The shape of `hireable.yaml`. Rules that span keys are in `consistency.ts`. */
+export const productFile = z.strictObject({
+  name: label.describe('Every AWS name derives from it'),
+  description: text.max(1000).describe('What the product does, in a sentence or two'),
+  version: z
+    .string()
+    .regex(/^[A-Za-z0-9][A-Za-z0-9.-]{0,47}$/, 'up to 48 letters, digits, dots and hyphens, such as 1.2.0')
+    .optional()
+    .describe('Default: the one in package.json'),
+  source: source.describe('What is served: exactly one kind'),
+  protocols: z.array(z.enum(PROTOCOLS)).min(1).default(['mcp']).describe('The first is the default of the image'),
+  env: z.record(variableName, variable).default({}).describe('The variables that the agent reads'),
+  models: z
+    .array(z.string().regex(/^[\w.:/${}-]+$/, 'a Bedrock model id, inference profile id or ARN'))
+    .default([])
+    .describe('Bedrock models or inference profiles; the grants derive from these'),
+  permissions: z.array(permission).default([]).describe("Further grants for the agent's role"),
+  peers: z.record(label, peer).default({}).describe('Whom ctx.peer may call'),
+  image: z
+    .strictObject({
+      base: text.default('public.ecr.aws/docker/library/node:24-slim').describe('An arm64 image with Node 20 or later'),
+      external: texts.default([]).describe('Packages to ship as installed, in place of bundling them'),
+      include: texts.default([]).describe('Files, folders or globs to copy into /app'),
+    })
+    .prefault({}),
+  verify: z
+    .strictObject({
+      examples: z.array(example).default([]).describe('Calls to check, for a source that declares none'),
+      waive: z.record(z.string(), text).default({}).describe('Rule ids, each with the reason to waive it'),
+    })
+    .prefault({}),
+  deploy: deploySettings
+    .extend({ stages: z.record(label, deploySettings).optional().describe('Overrides, picked by --stage') })
+    .prefault({})
+    .describe("The seller's own stacks"),
+  listing: listing.prefault({}).describe('The AWS Marketplace listing'),
+});
+
+export type ProductFile = z.output<typeof productFile>;

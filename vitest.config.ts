@@ -1,0 +1,32 @@
+import { defineConfig } from 'vitest/config';
+
+// Workers are shared between files, so that each loads aws-cdk-lib once.
+const shared = { isolate: false, setupFiles: ['test/support/offline.ts'] };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    globalSetup: ['test/support/scratch.ts'],
+    projects: [
+      {
+        test: {
+          ...shared,
+          name: 'unit',
+          include: ['test/**/*.test.ts', 'examples/*/*.test.ts'],
+          exclude: ['test/system/**', '**/node_modules/**'],
+          testTimeout: 60_000,
+          hookTimeout: 60_000,
+        },
+      },
+      {
+        test: {
+          ...shared,
+          name: 'system',
+          include: ['test/system/**/*.test.ts'],
+          testTimeout: 300_000,
+          hookTimeout: 300_000,
+        },
+      },
+    ],
+  },
+});
