@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import { ENV, type PeerAuth } from '../../containers/contract.js';
+import { type Path, type Problem, suggest } from './problems.js';
+import { type ProductFile, SOURCE_KINDS } from './schema.js';
+import { localPath } from './source.js';
+
+type Sections = Partial<ProductFile>;
+
+const KIND_OF_OPTION = { args: ['stdio', 'server'], auth: ['a2a'], buildArgs: ['dockerfile'] } as const;
+
+/** The rules of a product file that span keys. A section that is malformed is absent, and is not judged here. */
+export function inconsistencies(file: Sections, dir: string): Problem[] {
+  return [...inSource(file, dir), ...inVariables(file), ...inReferences(file)];
+}
+
+function* inSource({ source, peers = {} }: Sections, dir: string): Generator<Problem> {
+  for (const [name, { mcp, a2a }] of Object.entries(peers)) {
+    if (!mcp === !a2a) yield { path: ['peers', name], message: 'give exactly one URL, as mcp or as a2a.' };
+  }
+  if (!source) return;
+  const [kind, ...others] = SOURCE_KINDS.filter((candidate) => source[candidate]);
+  if (!kind || others.length > 0) {
+    const found = kind ? [kind, ...others].join(' and ') : 'no kind';
+    yield { path: ['source'], message: `found ${found}; expected exactly one of ${SOURCE_KINDS.join(', ')}.` };
+    return;
+  }
+  for (const [option, kinds] of Object.entries<readonly string[]>(KIND_OF_OPTION)) {
+    if (option in source && !kinds.includes(kind)) {
+      yield { path: ['source', option], message: `applies only to ${kinds.join(' and ')} sources. Remove it.` };
+    }
+  }
+  const path = localPath(source, dir);
+  if (path && !existsSync(path)) {
+    yield { path: ['source', kind], message: `${path} does not exist. Paths start from the product file's folder.` };
+  }
+}
+
+function* inVariables({ env = {}, source }: Sections): Generator<Problem> {
+  const isForeign = Boolean(source?.dockerfile ?? source?.image);
+  for (const [name, { secret, value, default: fallback, optional }] of Object.entries(env)) {
+    const problem = (message: string) => ({ path: ['env', name], message });
+    if (Object.values<string>(ENV).includes(name)) yield problem('hireable sets this variable. Choose another name.');
+    if (secret && (value ?? fallback) !== undefined) {
+      yield problem('a secret cannot have a value or default, as buyers would see it. Put its ARN under deploy.env.');
+    }
+    if (value !== undefined && (fallback !== undefined || optional)) {
+      yield problem('value is fixed, so default and optional do not apply. Keep one of them.');
+    }
+    if (secret === true && isForeign) {
+      yield problem('say how the secret arrives: secret: arn if the container reads it, else secret: plain.');
+    }
+    if (secret === 'plain' && source && !isForeign) {
+      yield problem('plain is only for dockerfile and image sources. Use secret: true; the code still sees the value.');
+    }
+  }
+}
+
+function* inReferences({
+  env,
+  source,
+  models = [],
+  permissions = [],
+  peers = {},
+  deploy,
+}: Sections): Generator<Problem> {
+  if (!env) return;
+  const undeclared = (name: string, path: Path) => ({
+    path,
+    message: `${name} is not declared under env. ${suggest(name, Object.keys(env))}`,
+  });
+
+  function* placeholders(text: string | undefined, path: Path): Generator<Problem> {
+    for (const [, name = ''] of text?.matchAll(/\$\{(\w+)\}/g) ?? []) {
+      if (!Object.hasOwn(env ?? {}, name)) yield undeclared(name, path);
+      else if (env?.[name]?.secret) yield { path, message: `${name} is a secret, which cannot be written into text.` };
+    }
+  }
+
+  function* credentials(auth: PeerAuth | undefined, path: Path): Generator<Problem> {
+    if (typeof auth !== 'object') return;
+    const name = 'apiKey' in auth ? auth.apiKey.variable : auth.oauth.secretVariable;
+    if (!env?.[name]?.secret) yield { path, message: `declare ${name} under env, with secret: true.` };
+    if ('oauth' in auth) yield* placeholders(auth.oauth.tokenUrl + auth.oauth.clientId, path);
+  }
+
+  yield* placeholders(source?.a2a, ['source', 'a2a']);
+  yield* credentials(source?.auth, ['source', 'auth']);
+  for (const [index, model] of models.entries()) yield* placeholders(model, ['models', index]);
+  for (const [index, { resources }] of permissions.entries()) {
+    yield* placeholders(resources.join(), ['permissions', index, 'resources']);
+  }
+  for (const [name, { mcp, a2a, auth }] of Object.entries(peers)) {
+    yield* placeholders(mcp ?? a2a, ['peers', name]);
+    yield* credentials(auth, ['peers', name, 'auth']);
+  }
+
+  const stages = Object.entries(deploy?.stages ?? {}).map(([name, stage]) => [['stages', name], stage] as const);
+  for (const [prefix, settings] of [[[], deploy] as const, ...stages]) {
+    for (const name of Object.keys(settings?.env ?? {})) {
+      const path = ['deploy', ...prefix, 'env', name];
+      if (!Object.hasOwn(env, name)) yield undeclared(name, path);
+      else if (env[name]?.value !== undefined) yield { path, message: 'its value is fixed. Make that a default.' };
+    }
+  }
+}

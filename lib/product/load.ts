@@ -1,0 +1,100 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Peer } from '../../containers/contract.js';
+import { UsageError } from '../errors.js';
+import { inconsistencies } from './consistency.js';
+import type { DeploySettings } from './deploy.js';
+import { suggest } from './problems.js';
+import type { Product, Variable } from './product.js';
+import { type ProductFile, productFile } from './schema.js';
+import { sourceOf } from './source.js';
+import { readTextFile } from './text-file.js';
+import { readYamlFile } from './yaml-file.js';
+
+export const PRODUCT_FILE_NAMES = ['hireable.yaml', 'hireable.yml'] as const;
+
+export interface LoadOptions {
+  /**
+   * Applies `deploy.stages.NAME` over `deploy`.
+   *
+   * @default - no stage
+   */
+  readonly stage?: string;
+}
+
+/**
+ * Reads and validates a product file.
+ *
+ * @param location the product's folder, or the file itself
+ */
+export function loadProduct(location = '.', { stage }: LoadOptions = {}): Product {
+  const path = findProductFile(resolve(location));
+  const dir = dirname(path);
+  const file = readYamlFile(path, productFile, (sections) => inconsistencies(sections, dir));
+  const { stages = {}, ...deploy } = file.deploy;
+  const [firstProtocol = 'mcp', ...protocols] = new Set(file.protocols);
+  const product: Product = {
+    ...file,
+    file: path,
+    dir,
+    version: file.version ?? packageVersion(dir),
+    source: sourceOf(file.source, dir),
+    protocols: [firstProtocol, ...protocols],
+    env: mapValues(file.env, variableOf),
+    peers: mapValues(file.peers, peerOf),
+    deploy,
+    stages: mapValues(stages, (overrides) => overlay(deploy, overrides)),
+  };
+  return stage === undefined ? product : atStage(product, stage);
+}
+
+/** The product with one stage's settings as its `deploy`. */
+export function atStage(product: Product, stage: string): Product {
+  const names = Object.keys(product.stages);
+  if (!names.includes(stage)) {
+    throw new UsageError(`${product.file} has no stage "${stage}" under deploy.stages. ${suggest(stage, names)}`);
+  }
+  return { ...product, stage, deploy: product.stages[stage] ?? product.deploy };
+}
+
+function findProductFile(location: string): string {
+  if (statSync(location, { throwIfNoEntry: false })?.isFile()) return location;
+  const [path, twin] = PRODUCT_FILE_NAMES.map((name) => join(location, name)).filter((name) => existsSync(name));
+  if (twin) throw new UsageError(`${location} has both hireable.yaml and hireable.yml. Keep one.`);
+  if (!path)
+    throw new UsageError(`${location} has no hireable.yaml. Name the product's folder, or run "hireable init".`);
+  return path;
+}
+
+/** The version in the `package.json` beside the product file. */
+function packageVersion(dir: string): string {
+  const path = join(dir, 'package.json');
+  if (!existsSync(path)) return '0.0.0';
+  const text = readTextFile(path);
+  try {
+    return productFile.shape.version.parse(JSON.parse(text).version) ?? '0.0.0';
+  } catch {
+    throw new UsageError(`${path} is not JSON with a version such as 1.2.0. Mend it, or set version in hireable.yaml.`);
+  }
+}
+
+function variableOf({ secret, optional, ...rest }: ProductFile['env'][string]): Variable {
+  return {
+    ...rest,
+    required: !optional && rest.default === undefined && rest.value === undefined,
+    ...(secret && { secret: secret === true ? 'arn' : secret }),
+  };
+}
+
+function peerOf({ mcp, a2a, auth }: ProductFile['peers'][string]): Peer {
+  return { protocol: mcp ? 'mcp' : 'a2a', url: String(mcp ?? a2a), auth };
+}
+
+/** Variables merge one by one. Any other setting is replaced whole, so that two kinds of auth never mix. */
+function overlay(base: DeploySettings, overrides: DeploySettings): DeploySettings {
+  return { ...base, ...overrides, env: { ...base.env, ...overrides.env } };
+}
+
+function mapValues<From, To>(record: Record<string, From>, convert: (value: From) => To): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value)]));
+}
