@@ -39,6 +39,8 @@ export const ENV = {
   jwt: 'AGENT_JWT',
   /** The URL that the A2A card advertises. */
   publicUrl: 'AGENTCORE_RUNTIME_URL',
+  /** Set on a developer's machine: logs hold error messages, and only loopback `Host` and `Origin` are served. */
+  local: 'AGENT_LOCAL',
 } as const;
 
 /** The keys of the run store's DynamoDB table: a string, a string, and the time to live. */

@@ -44,3 +44,65 @@ export interface Offering {
     readonly jwt: boolean;
   };
 }
+
+/** A file that goes in with a message or out with a result. It has one of `base64`, `text` and `url`. */
+export interface Attachment {
+  readonly mediaType: string;
+  readonly name?: string;
+  readonly base64?: string;
+  readonly text?: string;
+  readonly url?: string;
+}
+
+export interface Progress {
+  readonly message: string;
+  readonly done?: number;
+  readonly total?: number;
+}
+
+export interface Question {
+  readonly name: string;
+  readonly message: string;
+  /** What an answer looks like. */
+  readonly schema: JsonSchema;
+}
+
+export interface Failure {
+  readonly code: string;
+  readonly message: string;
+}
+
+export type RunStatus = 'working' | 'waiting' | 'completed' | 'failed' | 'cancelled';
+
+/** The body of a POST to `/invocations`. With no `runId` it starts a run; with one it polls, answers or cancels. */
+export interface Invocation {
+  readonly skill?: string;
+  readonly input?: unknown;
+  readonly prompt?: string;
+  readonly attachments?: readonly Attachment[];
+  readonly runId?: string;
+  /** Answers the question that the last reply showed. */
+  readonly answer?: unknown;
+  readonly decline?: boolean;
+  readonly cancel?: boolean;
+  /** Whether to hold the reply until the run ends or asks. Default: yes, but for a poll or a durable skill. */
+  readonly wait?: boolean;
+}
+
+/**
+ * The reply to an `Invocation`. A run that ends within its call and is not stored has no `runId` or `status`.
+ *
+ * As SSE the events are `run` (`runId` and `status`), then any of `progress` (a `Progress`) and `text` (`{ text }`),
+ * then one `result`, which is this.
+ */
+export interface InvocationReply {
+  readonly runId?: string;
+  readonly status?: RunStatus;
+  readonly progress?: Progress;
+  /** The partial output so far, until the run ends. */
+  readonly text?: string;
+  readonly question?: Question;
+  readonly output?: unknown;
+  readonly attachments?: readonly Attachment[];
+  readonly error?: Failure;
+}
