@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { AgentCard, Message, Role, SendMessageConfiguration } from '@a2a-js/sdk';
+import { Client, JsonRpcTransportFactory, TenantTransportDecorator } from '@a2a-js/sdk/client';
+import { isLegacyAgentCard, parseLegacyAgentCard } from '@a2a-js/sdk/compat/v0_3/client';
+import { CallError, shown, toCallError } from '../errors.js';
+import { rejectingErrors } from '../fetch.js';
+import { isRecord } from '../json.js';
+import { cancellingOnAbort, pollDelays } from '../tasks.js';
+import type { Caller, Endpoint, Turn, TurnOptions } from '../types.js';
+import { baseOf, type Card, fetchCard, skillsOf } from './card.js';
+import { filePartOf, partOf } from './parts.js';
+import { type Handle, TaskView } from './task-view.js';
+
+export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
+  const { url, conversationId = '' } = endpoint;
+  const card = await fetchCard(url, endpoint.fetch);
+  const client = await clientFor(card, endpoint);
+  const cancel = async (id: string) => void (await client.cancelTask({ id, tenant: '', metadata: undefined }));
+
+  function send(fields: Partial<Message>, options: TurnOptions): Promise<Turn<Handle>> {
+    const { signal } = options;
+    const message = { ...Message.fromJSON({ messageId: randomUUID() }), role: Role.ROLE_USER, ...fields };
+    const request = { message, tenant: '', configuration: undefined, metadata: undefined };
+    const task = new TaskView(options);
+    task.taskId = message.taskId;
+
+    async function stream(): Promise<void> {
+      try {
+        for await (const event of client.sendMessageStream(request, { signal })) {
+          task.see(event);
+          // The snapshot that opens the stream of an answer may still show the question.
+          const stale = message.taskId && event.payload?.$case === 'task';
+          if (!stale && task.turn()) return;
+        }
+      } catch (error) {
+        // A task outlives its stream, and may be polled.
+        if (!task.taskId || toCallError(url, error).kind !== 'network') throw error;
+        task.seeTask(await client.getTask({ id: task.taskId, tenant: '' }, { signal }));
+      }
+    }
+
+    async function post(): Promise<void> {
+      // A new task can be cancelled only once its id is known. After an answer, an early reply would be stale.
+      const configuration = SendMessageConfiguration.fromJSON({ returnImmediately: !message.taskId });
+      const value = await client.sendMessage({ ...request, configuration }, { signal });
+      if ('messageId' in value) task.see({ payload: { $case: 'message', value } });
+      else task.seeTask(value);
+    }
+
+    async function follow(): Promise<Turn<Handle>> {
+      await (isRecord(card.capabilities) && card.capabilities.streaming ? stream() : post());
+      for (const delay = pollDelays(); ; ) {
+        const turn = task.turn();
+        if (turn) return turn;
+        if (!task.taskId) throw new CallError('protocol', `${shown(url)} replied with neither a task nor a message`);
+        await sleep(delay(), undefined, { signal });
+        task.seeTask(await client.getTask({ id: task.taskId, tenant: '' }, { signal }));
+      }
+    }
+    return cancellingOnAbort(follow(), signal, () => task.taskId && cancel(task.taskId));
+  }
+
+  return {
+    version: client.protocolVersion,
+    card,
+    skills: async () => skillsOf(card),
+    start(skill, input, { attachments = [], messageId = randomUUID(), ...options }) {
+      const parts = [partOf(input ?? {}), ...attachments.map(filePartOf)];
+      return send({ messageId, contextId: conversationId, parts, metadata: skill ? { skill } : undefined }, options);
+    },
+    async answer({ question, handle: { taskId, contextId, typed } }, answer, options) {
+      if (answer !== undefined) return send({ taskId, contextId, parts: [partOf(answer)] }, options);
+      if (typed) return send({ taskId, contextId, parts: [partOf('No.')], metadata: { decline: true } }, options);
+      await cancel(taskId);
+      throw new CallError('question', `The question "${question.message}" was declined`, { code: 'declined' });
+    },
+    cancel: ({ handle }) => cancel(handle.taskId),
+  };
+}
+
+async function clientFor(served: Card, { url, fetch, version }: Endpoint): Promise<Client> {
+  const card = isLegacyAgentCard(served) ? parseLegacyAgentCard(served) : AgentCard.fromJSON(served);
+  const [chosen] = card.supportedInterfaces
+    .filter(({ protocolBinding }) => protocolBinding.toUpperCase() === 'JSONRPC')
+    .filter(({ protocolVersion }) => protocolVersion.startsWith(version ?? ''))
+    .sort((a, b) => b.protocolVersion.localeCompare(a.protocolVersion));
+  if (!chosen) {
+    throw new CallError('protocol', `The card of ${shown(url)} lists no JSON-RPC interface for A2A ${version ?? ''}`);
+  }
+
+  const target = { ...chosen, url: addressOf(baseOf(url), chosen.url) };
+  const factory = new JsonRpcTransportFactory({ fetchImpl: rejectingErrors(fetch), legacyCompat: { enabled: true } });
+  const transport = await factory.create(target.url, { ...card, supportedInterfaces: [target] });
+  const scoped = chosen.tenant ? new TenantTransportDecorator(transport, chosen.tenant) : transport;
+  return new Client(scoped, card);
+}
+
+/**
+ * A card may name a path beneath the URL that we were given. It may not send us, and our credentials, anywhere else:
+ * often it names localhost, or a way round the gateway.
+ */
+function addressOf(given: URL, advertised: string): string {
+  const address = new URL(given);
+  const { origin, pathname } = URL.canParse(advertised) ? new URL(advertised) : given;
+  if (origin === given.origin && pathname.startsWith(given.pathname.replace(/\/?$/, '/'))) address.pathname = pathname;
+  return address.href;
+}

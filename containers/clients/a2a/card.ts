@@ -1,0 +1,42 @@
+import { AGENT_CARD_PATH } from '../../contract.js';
+import type { OfferedSkill } from '../../offering.js';
+import { CallError, shown } from '../errors.js';
+import { type Fetch, rejectingErrors } from '../fetch.js';
+import { isRecord, parseJson } from '../json.js';
+
+export type Card = Record<string, unknown>;
+
+/** The URL without the card's own path, if it has that. */
+export function baseOf(url: string): URL {
+  const base = new URL(url);
+  base.pathname = base.pathname.replace(/\.well-known\/agent(-card)?\.json$/, '');
+  return base;
+}
+
+/** The card as it is served, in either version. It is looked for beneath `url`, then at the root of the host. */
+export async function fetchCard(url: string, fetch: Fetch): Promise<Card> {
+  const beneath = baseOf(url);
+  beneath.pathname = beneath.pathname.replace(/\/$/, '') + AGENT_CARD_PATH;
+  const place = url.endsWith('.json') ? url : beneath;
+
+  const get = (from: string | URL) => rejectingErrors(fetch)(from, { headers: { 'a2a-version': '1.0' } });
+  const response = await get(place).catch((error: unknown) => {
+    if (!(error instanceof CallError) || error.status !== 404) throw error;
+    return get(new URL(AGENT_CARD_PATH, url)).catch(() => Promise.reject(error));
+  });
+  const card = parseJson(await response.text());
+  if (isRecord(card) && typeof card.name === 'string') return card;
+  throw new CallError('protocol', `${shown(response.url)} is not an A2A agent card`);
+}
+
+const TEXT_INPUT = { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] };
+
+/** A2A has no schemas, so a skill takes text. */
+export function skillsOf(card: Card): OfferedSkill[] {
+  return (Array.isArray(card.skills) ? card.skills.filter(isRecord) : []).map(({ id, name, description }) => ({
+    name: String(id),
+    description: String(description || name || id),
+    inputSchema: TEXT_INPUT,
+    examples: [],
+  }));
+}

@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import type { JsonSchema, Progress } from '../offering.js';
+import { CallError, shown } from './errors.js';
+import { eventsOf } from './events.js';
+import { rejectingErrors } from './fetch.js';
+import { asText } from './json.js';
+import type { Caller, Endpoint, Turn, TurnOptions } from './types.js';
+
+/** The part of `RunAgentInput` that every run of one call repeats. */
+interface RunInput {
+  readonly threadId: string;
+  readonly messages: readonly unknown[];
+  readonly forwardedProps: { readonly skill?: string; readonly input?: unknown };
+}
+
+interface Interrupt {
+  readonly id: string;
+  readonly reason: string;
+  readonly message?: string;
+  readonly responseSchema?: JsonSchema;
+  readonly metadata?: { readonly name?: string };
+}
+
+/** The next run starts when every interrupt has its entry in `resume`. */
+interface Handle {
+  readonly input: RunInput;
+  readonly interrupts: readonly Interrupt[];
+  readonly resume: readonly unknown[];
+}
+
+type Event =
+  | { readonly type: 'TEXT_MESSAGE_CONTENT' | 'TEXT_MESSAGE_CHUNK'; readonly delta?: string }
+  | { readonly type: 'CUSTOM'; readonly name: string; readonly value: Progress }
+  | { readonly type: 'RUN_ERROR'; readonly message: string; readonly code?: string }
+  | { readonly type: 'RUN_FINISHED'; readonly result?: unknown; readonly outcome?: { interrupts?: Interrupt[] } };
+
+export async function open({ url, fetch, conversationId = randomUUID() }: Endpoint): Promise<Caller<Handle>> {
+  async function advance(handle: Handle, { signal, onProgress, onText }: TurnOptions): Promise<Turn<Handle>> {
+    const { input, interrupts, resume } = handle;
+    const pending = interrupts[resume.length];
+    if (pending) {
+      const { reason, metadata, message = reason, responseSchema: schema = {} } = pending;
+      return { question: { name: metadata?.name ?? reason, message, schema }, handle };
+    }
+
+    const run = { runId: randomUUID(), state: {}, tools: [], context: [], ...(resume.length > 0 && { resume }) };
+    const response = await rejectingErrors(fetch)(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', accept: 'text/event-stream' },
+      body: JSON.stringify({ ...input, ...run }),
+      signal,
+    });
+    let text = '';
+    for await (const { data } of eventsOf(response)) {
+      const event: Event = JSON.parse(data);
+      if (event.type === 'RUN_ERROR') throw new CallError('skill', event.message, { code: event.code });
+      if (event.type === 'CUSTOM' && event.name === 'progress') onProgress?.(event.value);
+      if ((event.type === 'TEXT_MESSAGE_CONTENT' || event.type === 'TEXT_MESSAGE_CHUNK') && event.delta) {
+        text += event.delta;
+        onText?.(event.delta);
+      }
+      if (event.type === 'RUN_FINISHED') {
+        const asked = event.outcome?.interrupts;
+        if (asked?.length) return advance({ input, interrupts: asked, resume: [] }, {});
+        const output = event.result === undefined ? text : event.result;
+        return { result: { output, text: asText(output), attachments: [] } };
+      }
+    }
+    throw new CallError('protocol', `${shown(url)} ended its reply with neither RUN_FINISHED nor RUN_ERROR`);
+  }
+
+  return {
+    skills: async () => [],
+    async start(skill, input, options) {
+      if (options.attachments?.length) throw new CallError('protocol', 'Files can be sent only on A2A and HTTP');
+      const messages = [{ id: randomUUID(), role: 'user', content: asText(input) }];
+      const forwardedProps = { skill, input: typeof input === 'string' ? undefined : input };
+      const run = { threadId: conversationId, messages, forwardedProps };
+      return advance({ input: run, interrupts: [], resume: [] }, options);
+    },
+    answer({ handle }, payload, options) {
+      const interruptId = handle.interrupts[handle.resume.length]?.id;
+      const entry = { interruptId, status: payload === undefined ? 'cancelled' : 'resolved', payload };
+      return advance({ ...handle, resume: [...handle.resume, entry] }, options);
+    },
+    // An interrupted run has ended, so nothing is left to stop.
+    async cancel() {},
+  };
+}

@@ -1,0 +1,102 @@
+import type { PeerAuth } from '../contract.js';
+import { CallError } from './errors.js';
+import { clientCredentials } from './oauth.js';
+
+export interface AwsCredentials {
+  readonly accessKeyId: string;
+  readonly secretAccessKey: string;
+  readonly sessionToken?: string;
+}
+
+export interface SigV4Auth {
+  readonly type: 'sigv4';
+  /** @default the Region in the URL's host, else `AWS_REGION` */
+  readonly region?: string;
+  /** @default the service in the host of a Lambda or API Gateway URL, else `bedrock-agentcore` */
+  readonly service?: string;
+  /** @default the AWS SDK's default chain */
+  readonly credentials?: AwsCredentials | (() => Promise<AwsCredentials>);
+}
+
+/** The client credentials grant. */
+export interface OAuthAuth {
+  readonly type: 'oauth';
+  readonly tokenUrl: string;
+  readonly clientId: string;
+  readonly clientSecret: string;
+  readonly scopes?: readonly string[];
+}
+
+/** Connections that share one such object share its cached token or credentials. */
+export type Auth =
+  | { readonly type: 'none' }
+  | { readonly type: 'bearer'; readonly token: string }
+  | { readonly type: 'apiKey'; readonly header: string; readonly value: string }
+  | SigV4Auth
+  | OAuthAuth;
+
+export interface OutgoingRequest {
+  readonly url: URL;
+  readonly method: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+}
+
+export interface Authorizer {
+  /** The headers to add to this request. */
+  headers(request: OutgoingRequest): Promise<Record<string, string>>;
+  /** Drops a credential that was refused. Present where a new one may help. */
+  forget?(): void;
+}
+
+const authorizers = new WeakMap<Auth, Promise<Authorizer>>();
+
+export function authorizerFor(auth: Auth): Promise<Authorizer> {
+  const authorizer = authorizers.get(auth) ?? createAuthorizer(auth);
+  authorizers.set(auth, authorizer);
+  return authorizer;
+}
+
+async function createAuthorizer(auth: Auth): Promise<Authorizer> {
+  switch (auth.type) {
+    case 'none':
+      return { headers: async () => ({}) };
+    case 'bearer':
+      return fixedHeader('authorization', `Bearer ${auth.token.trim()}`);
+    case 'apiKey':
+      return fixedHeader(auth.header.toLowerCase(), auth.value.trim());
+    case 'sigv4':
+      return (await import('./sigv4.js')).sigV4(auth);
+    case 'oauth':
+      return clientCredentials(auth);
+  }
+}
+
+function fixedHeader(name: string, value: string): Authorizer {
+  // `fetch` would refuse it too, with a message that quotes it.
+  if (/[^\x20-\x7e]/.test(value)) throw new CallError('auth', `The value for ${name} must be one line of ASCII`);
+  return { headers: async () => ({ [name]: value }) };
+}
+
+/** The URL and credentials that a product file gives for a peer or an `a2a` source, with its variables filled in. */
+export function resolveEndpoint(
+  { url, auth }: { readonly url: string; readonly auth: PeerAuth },
+  env: NodeJS.ProcessEnv = process.env,
+): { url: string; auth: Auth } {
+  const variable = (name: string) => {
+    const value = env[name];
+    if (!value) throw new CallError('auth', `Set ${name}: it is needed to call ${url}`);
+    return value;
+  };
+  const expand = (text: string) => text.replace(/\$\{(\w+)\}/g, (_, name: string) => variable(name));
+
+  if (typeof auth === 'string') return { url: expand(url), auth: { type: auth } };
+  if ('apiKey' in auth) {
+    const { header, prefix = '' } = auth.apiKey;
+    const value = `${prefix.trim()} ${variable(auth.apiKey.variable)}`.trim();
+    return { url: expand(url), auth: { type: 'apiKey', header, value } };
+  }
+  const { tokenUrl, clientId, secretVariable, scopes } = auth.oauth;
+  const client = { clientId: expand(clientId), clientSecret: variable(secretVariable) };
+  return { url: expand(url), auth: { type: 'oauth', tokenUrl: expand(tokenUrl), scopes, ...client } };
+}

@@ -1,0 +1,53 @@
+import { SESSION_HEADER } from '../contract.js';
+import { type Auth, authorizerFor } from './auth.js';
+import { CallError, httpError } from './errors.js';
+import { isRecord, parseJson } from './json.js';
+import { send } from './send.js';
+import { sessionIdFor } from './session.js';
+
+export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
+
+export interface FetchOptions {
+  /** @default none */
+  readonly auth?: Auth;
+  /** Picks the microVM. A name that AgentCore would refuse is hashed into one that it takes. */
+  readonly sessionId?: string;
+  /** Sent with every request, such as `traceparent`. */
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Aborts every request. */
+  readonly signal?: AbortSignal;
+}
+
+/** JSON-RPC methods of MCP and A2A that start no work. */
+const REPEATABLE = /^(initialize|ping|server\/discover|.+\/list|tasks\/(get|cancel)|GetTask|CancelTask)$/;
+
+/** A `fetch` for text bodies that authenticates, names the session and retries what is safe to repeat. */
+export function createFetch({ auth, sessionId, headers, signal }: FetchOptions): Fetch {
+  const common = { ...(sessionId && { [SESSION_HEADER]: sessionIdFor(sessionId) }), ...headers };
+  return async (url, { method = 'GET', body, ...init } = {}) => {
+    if (url instanceof Request || (body != null && typeof body !== 'string')) {
+      throw new CallError('protocol', 'Only a URL and a text body can be sent');
+    }
+    const merged = Object.fromEntries([...new Headers(common), ...new Headers(init.headers)]);
+    return send(
+      { url: new URL(url), method, headers: merged, body: body ?? undefined },
+      {
+        authorizer: auth && (await authorizerFor(auth)),
+        signal: signal && init.signal ? AbortSignal.any([signal, init.signal]) : (init.signal ?? signal),
+        repeatable() {
+          const rpc = parseJson(body ?? '');
+          return method === 'GET' || (isRecord(rpc) && REPEATABLE.test(String(rpc.method)));
+        },
+      },
+    );
+  };
+}
+
+/** Makes a status other than 2xx an error, but for those that the protocol's own client acts on. */
+export function rejectingErrors(fetch: Fetch, except: readonly number[] = []): Fetch {
+  return async (url, init) => {
+    const response = await fetch(url, init);
+    if (response.ok || except.includes(response.status)) return response;
+    throw httpError(response.url, response.status, await response.text(), response.headers);
+  };
+}

@@ -1,0 +1,196 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type CallToolRequestParams,
+  Client,
+  type InputRequests,
+  type InputResponses,
+  isInputRequiredResult,
+  ProtocolError,
+  SdkHttpError,
+} from '@modelcontextprotocol/client';
+import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
+import { MCP_VERSIONS } from '../../contract.js';
+import { CallError, httpError, shown } from '../errors.js';
+import { rejectingErrors } from '../fetch.js';
+import { isRecord } from '../json.js';
+import { cancellingOnAbort, pollDelays } from '../tasks.js';
+import type { Caller, Endpoint, Paused, StartOptions, Turn, TurnOptions } from '../types.js';
+import { argumentsOf, elicitResultOf, questionOf, resultOf, skillOf } from './content.js';
+import { LiveCall } from './live-call.js';
+import { RequestBoundTransport, STREAM_ENDED } from './transport.js';
+
+type Params = CallToolRequestParams & { inputResponses?: InputResponses; requestState?: string };
+
+type Handle =
+  /** The request to send again, once every one of `asked` has its response. */
+  | { readonly params: Params; readonly asked: InputRequests }
+  | { readonly taskId: string }
+  | { readonly liveCall: number };
+
+/** By these the client tells an older server from a newer one. */
+const NEGOTIATION_STATUSES = [400, 404, 405, 406, 415, 422];
+/** The longest that a timer can be: how long a call may take is for its signal to say. */
+const NO_TIMEOUT = 2 ** 31 - 1;
+const CLOSE_TIMEOUT_MS = 2000;
+
+export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
+  const caller = new McpCaller(endpoint);
+  await caller.connect();
+  return caller;
+}
+
+class McpCaller implements Caller<Handle> {
+  readonly #url: string;
+  readonly #tasks = new TasksClientExtension();
+  readonly #client: Client;
+  readonly #transport: RequestBoundTransport;
+  readonly #liveCalls = new Map<number, LiveCall<Handle>>();
+  #callCount = 0;
+
+  constructor({ url, fetch, version }: Endpoint) {
+    if (version !== undefined && !MCP_VERSIONS.some((known) => known === version)) {
+      throw new CallError('protocol', `MCP has no version ${version}; use one of ${MCP_VERSIONS.join(', ')}`);
+    }
+    const mode = version === MCP_VERSIONS[0] ? { pin: version } : version ? 'legacy' : 'auto';
+    this.#url = url;
+    this.#transport = new RequestBoundTransport(new URL(url), { fetch: rejectingErrors(fetch, NEGOTIATION_STATUSES) });
+    this.#client = new Client(
+      { name: 'hireable', version: '1' },
+      {
+        capabilities: { elicitation: { form: {} } },
+        extensions: [this.#tasks],
+        supportedProtocolVersions: version ? [version] : undefined,
+        versionNegotiation: { mode },
+        logger: {},
+      },
+    );
+    this.#client.setRequestHandler('elicitation/create', async ({ params }) => {
+      // On the 2025 versions a question does not name the call that it belongs to.
+      const [call, ...others] = this.#liveCalls.values();
+      if (!call || others.length > 0) throw new Error('A question needs its call to be the only one on the connection');
+      const name = params._meta?.name;
+      const question = questionOf(typeof name === 'string' ? name : 'question', params);
+      return elicitResultOf(question, await call.ask(question));
+    });
+  }
+
+  get version() {
+    return this.#client.getNegotiatedProtocolVersion();
+  }
+
+  connect() {
+    return this.#client.connect(this.#transport).catch(this.#explain);
+  }
+
+  async skills() {
+    const { tools } = await this.#client.listTools().catch(this.#explain);
+    return tools.map(skillOf);
+  }
+
+  async start(skill: string | undefined, input: unknown, options: StartOptions): Promise<Turn<Handle>> {
+    if (options.attachments?.length) throw new CallError('protocol', 'MCP cannot carry files to a tool');
+    const params = await this.#paramsFor(skill, input ?? {});
+    if (this.#client.getProtocolEra() === 'modern') return this.#send(params, options);
+
+    const liveCall = this.#callCount++;
+    const call = new LiveCall<Handle>({ liveCall }, (lasting) =>
+      this.#send(params, lasting).finally(() => this.#liveCalls.delete(liveCall)),
+    );
+    this.#liveCalls.set(liveCall, call);
+    return call.nextTurn(options);
+  }
+
+  async answer({ question, handle }: Paused<Handle>, answer: unknown, options: TurnOptions): Promise<Turn<Handle>> {
+    const response = { [question.name]: elicitResultOf(question, answer) };
+    if ('params' in handle) {
+      const inputResponses = { ...handle.params.inputResponses, ...response };
+      return this.#continue({ ...handle.params, inputResponses }, handle.asked, options);
+    }
+    if ('taskId' in handle) return this.#follow(handle.taskId, options, response);
+
+    const call = this.#liveCalls.get(handle.liveCall);
+    if (!call) throw new CallError('question', 'The question has expired: the call that asked it has ended');
+    call.answer(answer);
+    return call.nextTurn(options);
+  }
+
+  async cancel({ handle }: Paused<Handle>) {
+    if ('taskId' in handle) await this.#tasks.cancel(handle.taskId);
+    if ('liveCall' in handle) this.#liveCalls.get(handle.liveCall)?.cancel();
+  }
+
+  async close() {
+    const ended = this.#transport.terminateSession().catch(() => {});
+    await Promise.race([ended, sleep(CLOSE_TIMEOUT_MS, undefined, { ref: false })]);
+    await this.#client.close();
+  }
+
+  async #paramsFor(name: string | undefined, input: unknown): Promise<Params> {
+    if (name !== undefined && isRecord(input)) return { name, arguments: input };
+    const skills = await this.skills();
+    const [skill, ...others] = skills.filter((offered) => name === undefined || offered.name === name);
+    if (skill && others.length === 0) return { name: skill.name, arguments: argumentsOf(skill.inputSchema, input) };
+    throw new CallError('protocol', `Name one of the tools: ${skills.map((offered) => offered.name).join(', ')}`);
+  }
+
+  async #send(params: Params, options: TurnOptions): Promise<Turn<Handle>> {
+    const outcome = await this.#tasks
+      .callTool(params, {
+        signal: options.signal,
+        timeout: NO_TIMEOUT,
+        allowInputRequired: true,
+        onprogress:
+          options.onProgress &&
+          (({ message = '', progress: done, total }) => options.onProgress?.({ message, done, total })),
+      })
+      .catch(this.#explain);
+    if (outcome.kind === 'task') return this.#follow(outcome.task.taskId, options);
+    const result: unknown = outcome.result;
+    if (!isInputRequiredResult(result)) return { result: resultOf(outcome.result) };
+
+    const { inputRequests = {}, requestState } = result;
+    // With no requests, the server only wants to be called again.
+    if (Object.keys(inputRequests).length === 0) await sleep(250, undefined, { signal: options.signal });
+    return this.#continue({ name: params.name, arguments: params.arguments, requestState }, inputRequests, options);
+  }
+
+  async #continue(params: Params, asked: InputRequests, options: TurnOptions): Promise<Turn<Handle>> {
+    const question = firstQuestion(asked, params.inputResponses);
+    return question ? { question, handle: { params, asked } } : this.#send(params, options);
+  }
+
+  #follow(taskId: string, { signal, onProgress }: TurnOptions, responses?: InputResponses): Promise<Turn<Handle>> {
+    const poll = async (): Promise<Turn<Handle>> => {
+      if (responses) await this.#tasks.update(taskId, responses, { signal });
+      const delay = pollDelays();
+      for (let reported: string | undefined; ; ) {
+        const task = await this.#tasks.get(taskId, { signal });
+        if (task.status === 'completed') return { result: resultOf(task.result) };
+        if (task.status === 'failed') throw new CallError('skill', String(task.error.message));
+        if (task.status === 'cancelled') throw new CallError('skill', 'The task was cancelled', { code: 'cancelled' });
+
+        const question = task.status === 'input_required' && firstQuestion(task.inputRequests as InputRequests);
+        if (question) return { question, handle: { taskId } };
+        if (task.statusMessage && task.statusMessage !== reported) onProgress?.({ message: task.statusMessage });
+        reported = task.statusMessage;
+        await sleep(delay(task.pollIntervalMs), undefined, { signal });
+      }
+    };
+    return cancellingOnAbort(poll(), signal, () => this.#tasks.cancel(taskId)).catch(this.#explain);
+  }
+
+  readonly #explain = (error: unknown): never => {
+    if (error instanceof SdkHttpError) throw httpError(this.#url, error.status, String(error.data.text));
+    if (error instanceof ProtocolError && error.code === STREAM_ENDED) {
+      throw new CallError('network', `${shown(this.#url)} ended the stream before the result`);
+    }
+    throw error;
+  };
+}
+
+function firstQuestion(asked: InputRequests, answered: InputResponses = {}) {
+  const [name, request] = Object.entries(asked).find(([key]) => !Object.hasOwn(answered, key)) ?? [];
+  if (name === undefined || !request) return undefined;
+  if (request.method === 'elicitation/create') return questionOf(name, request.params);
+  throw new CallError('question', `The agent asked for ${request.method}, which this client does not offer`);
+}

@@ -1,0 +1,56 @@
+import type { CallToolResult, ContentBlock, ElicitRequest, ElicitResult, Tool } from '@modelcontextprotocol/client';
+import type { Attachment, JsonSchema, OfferedSkill, Question } from '../../offering.js';
+import { CallError } from '../errors.js';
+import { isRecord } from '../json.js';
+import type { CallResult } from '../types.js';
+
+export function skillOf({ name, title, description, inputSchema, outputSchema }: Tool): OfferedSkill {
+  return { name, description: description || title || name, inputSchema, outputSchema, examples: [] };
+}
+
+export function resultOf({ content = [], structuredContent, isError }: Partial<CallToolResult>): CallResult {
+  const text = content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
+  if (isError) throw new CallError('skill', text || 'The tool failed and gave no reason');
+  return { output: structuredContent ?? text, text, attachments: content.flatMap(attachmentsOf) };
+}
+
+function attachmentsOf(block: ContentBlock): Attachment[] {
+  const typeOf = ({ mimeType }: { mimeType?: string }) => mimeType ?? 'application/octet-stream';
+  switch (block.type) {
+    case 'image':
+    case 'audio':
+      return [{ mediaType: block.mimeType, base64: block.data }];
+    case 'resource_link':
+      return [{ mediaType: typeOf(block), name: block.name, url: block.uri }];
+    case 'resource': {
+      const { resource } = block;
+      const body = 'text' in resource ? { text: resource.text } : { base64: resource.blob };
+      return [{ mediaType: typeOf(resource), name: resource.uri, ...body }];
+    }
+    default:
+      return [];
+  }
+}
+
+/** An elicitation is always a form, so an answer that is not an object travels as its one field, `answer`. */
+export function questionOf(name: string, params: ElicitRequest['params']): Question {
+  if (params.mode === 'url') throw new CallError('question', `The agent asked for a visit to ${params.url}`);
+  const { properties } = params.requestedSchema;
+  const wrapped = Object.keys(properties).length === 1 && properties.answer;
+  return { name, message: params.message, schema: wrapped || params.requestedSchema };
+}
+
+export function elicitResultOf({ schema }: Question, answer: unknown): ElicitResult {
+  if (answer === undefined) return { action: 'decline' };
+  const content = schema.type === 'object' ? argumentsOf(schema, answer) : { answer };
+  return { action: 'accept', content: content as ElicitResult['content'] };
+}
+
+/** Fits a value to an object's schema: one that is no object fills the only required field, or the only field. */
+export function argumentsOf(schema: JsonSchema, value: unknown): Record<string, unknown> {
+  if (isRecord(value)) return value;
+  const fields = Object.keys(isRecord(schema.properties) ? schema.properties : {});
+  const [field, ...others] = Array.isArray(schema.required) && schema.required.length > 0 ? schema.required : fields;
+  if (field !== undefined && others.length === 0) return { [field]: value };
+  throw new CallError('protocol', `Expected an object with ${fields.join(', ') || 'no fields'}`);
+}

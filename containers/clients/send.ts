@@ -1,0 +1,57 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
+import { Agent, fetch } from 'undici';
+import type { Authorizer, OutgoingRequest } from './auth.js';
+import { CallError, toCallError } from './errors.js';
+
+const RETRIES = 3;
+const MAX_RETRY_AFTER_MS = 10_000;
+
+/** AgentCore allows a request 15 minutes, where `fetch` alone would give up after 5 silent ones. */
+const MAX_SILENCE_MS = 16 * 60_000;
+const dispatcher = new Agent({ headersTimeout: MAX_SILENCE_MS, bodyTimeout: MAX_SILENCE_MS });
+
+/** The request was turned away or never arrived, so nothing ran. 409 is a session that is starting or stopping. */
+const NOTHING_RAN = new Set<unknown>([409, 429, 'ECONNREFUSED', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT']);
+/** The fault may pass, but the work may have begun. */
+const MAY_HAVE_RUN = new Set<unknown>([500, 502, 503, 504, 'ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET']);
+
+export interface SendOptions {
+  readonly authorizer?: Authorizer;
+  readonly signal?: AbortSignal;
+  /** Whether it is harmless for the request to run twice. Asked only after a failure. */
+  readonly repeatable: () => boolean;
+}
+
+/** One request, tried again a few times where that is safe. Redirects are not followed: credentials would go along. */
+export function send(request: OutgoingRequest, { authorizer, signal, repeatable }: SendOptions): Promise<Response> {
+  const worthRetrying = (fault: unknown) => NOTHING_RAN.has(fault) || (MAY_HAVE_RUN.has(fault) && repeatable());
+
+  async function attempt(number: number): Promise<Response> {
+    const { url, method, body } = request;
+    const headers = { ...request.headers, ...(await authorizer?.headers(request)) };
+    const response = await fetch(url, { method, headers, body, signal, dispatcher, redirect: 'manual' }).catch(
+      (error: unknown) => Promise.reject(signal?.aborted ? error : toCallError(url, error)),
+    );
+    const stale = response.status === 401 && number === 1 && authorizer?.forget;
+    const pause = Number(response.headers.get('retry-after')) * 1000 || 0;
+    const again = stale || (worthRetrying(response.status) && number <= RETRIES && pause <= MAX_RETRY_AFTER_MS);
+    if (!again) return response as unknown as Response;
+
+    if (stale) stale();
+    await response.body?.cancel();
+    await sleep(pause, undefined, { signal });
+    throw new TryAgain();
+  }
+
+  return pRetry(attempt, {
+    retries: RETRIES,
+    minTimeout: 100,
+    factor: 3,
+    randomize: true,
+    signal,
+    shouldRetry: ({ error }) => error instanceof TryAgain || (error instanceof CallError && worthRetrying(error.code)),
+  });
+}
+
+class TryAgain extends Error {}

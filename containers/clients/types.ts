@@ -1,0 +1,64 @@
+import type { Attachment, OfferedSkill, Progress, Question } from '../offering.js';
+import type { Fetch } from './fetch.js';
+
+export interface CallResult {
+  /** The structured result, or else the text. */
+  readonly output: unknown;
+  /** The result as a person would read it. */
+  readonly text: string;
+  readonly attachments: readonly Attachment[];
+}
+
+export interface TurnOptions {
+  /** Aborting cancels the work at the agent too. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+  /** Partial output, piece by piece. */
+  readonly onText?: (text: string) => void;
+}
+
+export interface StartOptions extends TurnOptions {
+  /** Files to send along, on A2A and HTTP. */
+  readonly attachments?: readonly Attachment[];
+  /** A2A's `messageId`. An agent that has seen it in this conversation need not do the work again. */
+  readonly messageId?: string;
+}
+
+export interface CallOptions extends StartOptions {
+  /** Returns the answer, or undefined to decline. Without it, or when it throws, a question cancels the call. */
+  readonly onQuestion?: (question: Question) => unknown;
+}
+
+/** A call that waits for an answer. It is plain JSON: unless it is `live`, any later connection can take it up. */
+export interface Paused<Handle = unknown> {
+  readonly question: Question;
+  readonly handle: Handle;
+  /** The call lasts only as long as its connection, as on the 2025 versions of MCP. */
+  readonly live?: boolean;
+}
+
+/** How far a call got. */
+export type Turn<Handle = unknown> = { readonly result: CallResult } | Paused<Handle>;
+
+/** One protocol's part of a connection. */
+export interface Caller<Handle = unknown> {
+  /** The version of the protocol that is spoken, where it has versions. */
+  readonly version?: string;
+  /** The agent card, on A2A. */
+  readonly card?: Record<string, unknown>;
+  /** What the agent lists. HTTP and AG-UI have no list, and A2A has schemas only for agents that publish them. */
+  skills(): Promise<OfferedSkill[]>;
+  /** Runs a skill up to its result or first question. With no name, the only or default skill runs. */
+  start(skill: string | undefined, input: unknown, options: StartOptions): Promise<Turn<Handle>>;
+  /** Goes on to the result or the next question. An undefined answer declines. */
+  answer(paused: Paused<Handle>, answer: unknown, options: TurnOptions): Promise<Turn<Handle>>;
+  cancel(paused: Paused<Handle>): Promise<void>;
+  close?(): Promise<void>;
+}
+
+export interface Endpoint {
+  readonly url: string;
+  readonly fetch: Fetch;
+  readonly version?: string;
+  readonly conversationId?: string;
+}
