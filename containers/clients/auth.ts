@@ -46,7 +46,7 @@ export interface Authorizer {
   /** The headers to add to this request. */
   headers(request: OutgoingRequest): Promise<Record<string, string>>;
   /** Drops a credential that was refused. Present where a new one may help. */
-  forget?(): void;
+  readonly forget?: () => void;
 }
 
 const authorizers = new WeakMap<Auth, Promise<Authorizer>>();

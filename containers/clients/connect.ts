@@ -30,7 +30,7 @@ export interface Connection extends Caller {
   close(): Promise<void>;
 }
 
-const CALLERS: Record<Protocol, () => Promise<{ open(endpoint: Endpoint): Promise<Caller> }>> = {
+const CALLERS: Record<Protocol, () => Promise<{ open: (endpoint: Endpoint) => Promise<Caller> }>> = {
   mcp: () => import('./mcp/caller.js'),
   a2a: () => import('./a2a/caller.js'),
   http: () => import('./http.js'),

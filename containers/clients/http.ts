@@ -16,7 +16,7 @@ export async function open({ url, fetch }: Endpoint): Promise<Caller<string>> {
       body: JSON.stringify(invocation),
       signal,
     });
-  const cancel = async (runId: string) => void (await (await post({ runId, cancel: true })).text());
+  const cancel = async (runId: string) => (await post({ runId, cancel: true })).text();
 
   function run(first: Invocation, options: TurnOptions): Promise<Turn<string>> {
     const { signal } = options;

@@ -52,7 +52,7 @@ export interface Caller<Handle = unknown> {
   start(skill: string | undefined, input: unknown, options: StartOptions): Promise<Turn<Handle>>;
   /** Goes on to the result or the next question. An undefined answer declines. */
   answer(paused: Paused<Handle>, answer: unknown, options: TurnOptions): Promise<Turn<Handle>>;
-  cancel(paused: Paused<Handle>): Promise<void>;
+  cancel(paused: Paused<Handle>): Promise<unknown>;
   close?(): Promise<void>;
 }
 

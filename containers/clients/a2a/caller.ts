@@ -16,7 +16,7 @@ export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
   const { url, conversationId = '' } = endpoint;
   const card = await fetchCard(url, endpoint.fetch);
   const client = await clientFor(card, endpoint);
-  const cancel = async (id: string) => void (await client.cancelTask({ id, tenant: '', metadata: undefined }));
+  const cancel = (id: string) => client.cancelTask({ id, tenant: '', metadata: undefined });
 
   function send(fields: Partial<Message>, options: TurnOptions): Promise<Turn<Handle>> {
     const { signal } = options;

@@ -5,7 +5,7 @@ import type { Turn, TurnOptions } from '../types.js';
 /** A request that stays open while its questions are answered, seen as a series of turns. */
 export class LiveCall<Handle> {
   readonly #abort = new AbortController();
-  readonly #asked: { question: Question; reply(answer: unknown): void }[] = [];
+  readonly #asked: { question: Question; reply: (answer: unknown) => void }[] = [];
   readonly #finished: Promise<Turn<Handle>>;
   readonly #handle: Handle;
   #options: TurnOptions = {};
