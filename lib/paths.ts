@@ -1,6 +1,8 @@
+import { accessSync, constants, lstatSync, mkdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { homedir, tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { HireableError } from './errors.js';
 
 const packageRoot = dirname(createRequire(import.meta.url).resolve('hireable/package.json'));
 
@@ -11,6 +13,21 @@ export function builtFile(path: string): string {
 
 /** A place in the build cache. Entries are named by a hash of their inputs, so deleting any is safe. */
 export function cachePath(...parts: string[]): string {
-  const root = process.env.HIREABLE_CACHE || join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'hireable');
-  return join(root, ...parts);
+  return join(process.env.HIREABLE_CACHE ? resolve(process.env.HIREABLE_CACHE) : defaultCache(), ...parts);
+}
+
+function defaultCache(): string {
+  const usual = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'hireable');
+  try {
+    mkdirSync(usual, { recursive: true });
+    accessSync(usual, constants.W_OK);
+    return usual;
+  } catch {
+    // Code in the cache is run and shipped, so a folder that someone else prepared will not do.
+    const uid = process.getuid?.() ?? 0;
+    const spare = join(tmpdir(), `hireable-cache-${uid}`);
+    mkdirSync(spare, { recursive: true, mode: 0o700 });
+    if (lstatSync(spare).uid === uid) return spare;
+    throw new HireableError(`Cannot write to ${usual}. Set HIREABLE_CACHE to a folder of your own.`);
+  }
 }

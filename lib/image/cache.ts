@@ -1,0 +1,116 @@
+// Everything enters the cache by a rename, so a build that is killed, or that races another, leaves no half entry.
+import { randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { builtFile, cachePath } from '../paths.js';
+import { hashOf } from './digest.js';
+
+/** What a result was made from. */
+export interface Origin {
+  /** Files, folders (for the names in them), and paths whose absence mattered. */
+  readonly paths: readonly string[];
+  /** The keys of other remembered results. */
+  readonly parts?: readonly string[];
+  /** What must still exist for the result to be of use. */
+  readonly outputs: readonly string[];
+}
+
+interface Memo<Value> extends Origin {
+  readonly stamp: string;
+  readonly value: Value;
+}
+
+/** File times come from a clock that lags by up to one tick. */
+const CLOCK_TICK_MS = 10;
+
+/** The value remembered under `key`, unless something that it was made from has changed. It reads no input. */
+export function recall<Value>(key: string): Value | undefined {
+  const memo = readMemo<Value>(key);
+  if (!memo?.outputs.every((path) => fs.existsSync(path)) || survey(memo).stamp !== memo.stamp) return undefined;
+  return (memo.parts ?? []).every((part) => recall(part) !== undefined) ? memo.value : undefined;
+}
+
+/** Keeps `value` for `recall`, unless a file changed after `startedAt`, when it may have been read already. */
+export function remember(key: string, value: unknown, origin: Origin, startedAt: number): void {
+  const { stamp, lastChange } = survey(origin);
+  if (lastChange > startedAt - CLOCK_TICK_MS) return;
+  writeAtomically(memoFile(key), JSON.stringify({ ...origin, stamp, value }));
+}
+
+function memoFile(key: string): string {
+  return cachePath('memos', `${hashOf([key, builtFile('')])}.json`);
+}
+
+function readMemo<Value>(key: string): Memo<Value> | undefined {
+  try {
+    return JSON.parse(fs.readFileSync(memoFile(key), 'utf8'));
+  } catch {
+    return undefined;
+  }
+}
+
+function survey({ paths, parts = [] }: Origin) {
+  let lastChange = 0;
+  // The toolkit's own files stand for its version.
+  const stamps = [builtFile('lib/image/cache.js'), ...paths, ...parts.map(memoFile)].map((path, index) => {
+    const stats = fs.statSync(path, { throwIfNoEntry: false });
+    if (!stats) return '';
+    // A folder's own times move whenever output or an editor's swap file lands in it.
+    if (stats.isDirectory()) return fs.readdirSync(path).filter(isSourceName).join('/');
+    if (index <= paths.length) lastChange = Math.max(lastChange, stats.ctimeMs);
+    return [stats.ctimeMs, stats.size, stats.ino];
+  });
+  return { stamp: hashOf(stamps), lastChange };
+}
+
+function isSourceName(name: string): boolean {
+  return !name.startsWith('.') && !name.endsWith('.out');
+}
+
+export function writeAtomically(file: string, content: string | Uint8Array): void {
+  const draft = draftOf(file);
+  try {
+    fs.writeFileSync(draft, content);
+    fs.renameSync(draft, file);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+}
+
+export async function streamAtomically(file: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+  const draft = draftOf(file);
+  try {
+    await fs.promises.writeFile(draft, chunks);
+    fs.renameSync(draft, file);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+}
+
+function draftOf(file: string): string {
+  fs.mkdirSync(dirname(file), { recursive: true });
+  return join(dirname(file), `.${basename(file)}.${randomUUID()}`);
+}
+
+/** Lends `work` an empty folder from which things can be moved into the cache. */
+export async function withScratch<Result>(work: (dir: string) => Promise<Result>): Promise<Result> {
+  fs.mkdirSync(cachePath('scratch'), { recursive: true });
+  const dir = fs.mkdtempSync(join(fs.realpathSync(cachePath('scratch')), 'build-'));
+  try {
+    return await work(dir);
+  } finally {
+    fs.rmSync(dir, { recursive: true, force: true });
+  }
+}
+
+/** Moves `from` to a place in the cache that is named by its content, where an equal one may already be. */
+export function publish(from: string, ...place: string[]): string {
+  const to = cachePath(...place);
+  fs.mkdirSync(dirname(to), { recursive: true });
+  try {
+    if (!fs.existsSync(to)) fs.renameSync(from, to);
+  } catch (error) {
+    if (!fs.existsSync(to)) throw error;
+  }
+  return to;
+}

@@ -1,0 +1,79 @@
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { PROTOCOLS } from '../../containers/contract.js';
+import type { Offering } from '../../containers/offering.js';
+import { UsageError } from '../errors.js';
+import type { Product } from './product.js';
+
+const FORMAT_VERSION = 1;
+
+const pin = z.object({ name: z.string(), digest: z.string().regex(/^sha256:[0-9a-f]{64}$/) });
+const offeringOutline = z.object({
+  protocols: z.array(z.enum(PROTOCOLS)),
+  skills: z.array(z.object({ name: z.string(), inputSchema: z.object({}), examples: z.array(z.unknown()) })),
+  needs: z.object({ store: z.boolean(), jwt: z.boolean() }),
+});
+
+const lockFile = z.object({
+  /** The arm64 manifest of `image.base`. */
+  base: pin.optional(),
+  /** The arm64 manifest of an `image` source. */
+  image: pin.optional(),
+  /** The agent card of an `a2a` source. */
+  card: z.record(z.string(), z.unknown()).optional(),
+  /** What a source that synth cannot boot serves, and the fingerprint that the source had then. */
+  recorded: z
+    .object({
+      fingerprint: z.string(),
+      offering: z.custom<Offering>((value) => offeringOutline.safeParse(value).success),
+    })
+    .optional(),
+});
+
+/** The facts about a product that take a network or credentials to learn. Only `hireable lock` changes them. */
+export type Lock = z.output<typeof lockFile>;
+
+export function lockPath(product: Pick<Product, 'dir'>): string {
+  return join(product.dir, 'hireable.lock');
+}
+
+/** Empty where there is no file. */
+export function readLock(product: Pick<Product, 'dir'>): Lock {
+  const file = lockPath(product);
+  if (!existsSync(file)) return {};
+  const damaged = (why: string) => new UsageError(`${file} is damaged: ${why}\nDelete it and run \`hireable lock\`.`);
+  const text = new TextDecoder().decode(readFileSync(file));
+  let json: { version?: unknown } | null;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    throw damaged((error as Error).message);
+  }
+  if (typeof json?.version === 'number' && json.version > FORMAT_VERSION) {
+    throw new UsageError(`${file} has format ${json.version}, which a newer hireable wrote. Upgrade hireable.`);
+  }
+  const { data, error } = lockFile.extend({ version: z.literal(FORMAT_VERSION) }).safeParse(json);
+  if (error) throw damaged(z.prettifyError(error));
+  const { version: _, ...lock } = data;
+  return lock;
+}
+
+export function writeLock(product: Pick<Product, 'dir'>, { base, image, card, recorded }: Lock): void {
+  const draft = join(product.dir, `.hireable.lock.${process.pid}`);
+  writeFileSync(draft, `${JSON.stringify({ version: FORMAT_VERSION, base, image, card, recorded }, null, 2)}\n`);
+  renameSync(draft, lockPath(product));
+}
+
+/** The digest that the lock holds for the product's base, or for its `image` source. */
+export function lockedDigest(product: Product): string | undefined {
+  const lock = readLock(product);
+  const [name, locked] =
+    product.source.kind === 'image' ? [product.source.uri, lock.image] : [product.image.base, lock.base];
+  if (locked && locked.name !== name) {
+    throw new UsageError(
+      `${lockPath(product)} pins ${locked.name}, but the product now uses ${name}. Run \`hireable lock\`.`,
+    );
+  }
+  return locked?.digest;
+}
