@@ -30,7 +30,7 @@ export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
         for await (const event of client.sendMessageStream(request, { signal })) {
           task.see(event);
           // The snapshot that opens the stream of an answer may still show the question.
-          const stale = message.taskId && event.payload?.$case === 'task';
+          const stale = message.taskId && event.payload?.$case !== 'statusUpdate';
           if (!stale && task.turn()) return;
         }
       } catch (error) {
