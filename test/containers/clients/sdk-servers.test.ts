@@ -22,7 +22,7 @@ describe.each(CASES)('$protocol $version', ({ protocol, version, start }) => {
 
   it('lists skills, and calls one with progress', async () => {
     const { agent } = await setUp();
-    const onProgress = vi.fn();
+    const onProgress = vi.fn<() => void>();
     expect(agent.version).toBe(version);
     expect((await agent.skills()).map(({ name }) => name)).toContain('shout');
     expect((await agent.call('shout', { text: 'hi' }, { onProgress })).output).toEqual({ loud: 'HI' });
@@ -46,7 +46,7 @@ describe.each(CASES)('$protocol $version', ({ protocol, version, start }) => {
 
   it('answers a question', async () => {
     const { agent, server } = await setUp();
-    const onQuestion = vi.fn(() => 'red');
+    const onQuestion = vi.fn<() => string>(() => 'red');
     expect((await agent.call('paint', {}, { onQuestion })).output).toBe('Painted red');
     expect(onQuestion).toHaveBeenCalledExactlyOnceWith(expect.objectContaining({ message: 'Which colour?' }));
     expect(server.events).toEqual(['sanded']);
@@ -63,7 +63,7 @@ describe.each(CASES)('$protocol $version', ({ protocol, version, start }) => {
   it('stops the work when it is cancelled', async () => {
     const { agent, server } = await setUp();
     const abort = new AbortController();
-    const onProgress = vi.fn();
+    const onProgress = vi.fn<() => void>();
     const call = agent.call('hang', {}, { signal: abort.signal, onProgress });
     await vi.waitFor(() => expect(protocol === 'a2a' ? onProgress.mock.calls : server.events).toHaveLength(1));
     abort.abort(new Error('enough'));
@@ -140,7 +140,7 @@ describe('MCP', () => {
   it('does not guess whose question it is when two calls of 2025 share a connection', async () => {
     const { url, events } = await sdkMcpServer();
     const agent = await open({ protocol: 'mcp', url, version: '2025-11-25' });
-    const onQuestion = vi.fn();
+    const onQuestion = vi.fn<() => void>();
     agent.call('hang', {}, { onQuestion }).catch(() => {});
     await vi.waitFor(() => expect(events).toEqual(['started']));
     await expect(agent.call('paint', {}, { onQuestion })).rejects.toThrow('the only one on the connection');
@@ -172,7 +172,7 @@ describe('A2A', () => {
   it('streams partial output, and answers from another connection', async () => {
     const { url } = await sdkA2aServer();
     const paused = await (await open({ protocol: 'a2a', url })).start('paint', {}, {});
-    const onText = vi.fn();
+    const onText = vi.fn<() => void>();
     await (await open({ protocol: 'a2a', url })).answer(paused as Paused, 'red', { onText });
     expect(onText.mock.calls).toEqual([['Painted '], ['red']]);
   });
