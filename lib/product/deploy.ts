@@ -1,8 +1,169 @@
 import * as z from 'zod';
+import { PROTOCOLS } from '../../containers/contract.js';
+
+// Nothing here has a default: a stage's settings are laid over these, and a default would hide what lies beneath.
+
+export const LOG_RETENTION_DAYS = [
+  1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
+];
+
+const text = z.string().min(1);
+const texts = z.array(text).min(1);
+const https = z.string().regex(/^https:\/\/\S+$/, 'an https URL');
+const arn = (service: string, example: string) =>
+  z.string().regex(new RegExp(`^arn:[a-z-]+:${service}:\\S+$`), `an ARN such as arn:aws:${example}`);
+const roleArn = arn('iam', 'iam::111122223333:role/NAME');
+const sessionSeconds = z.int().min(60).max(28_800);
+
+const inbound = z.union([
+  z.enum(['iam']),
+  z.strictObject({
+    jwt: z.strictObject({
+      discoveryUrl: z
+        .string()
+        .regex(
+          /^https:\/\/\S+\/\.well-known\/openid-configuration$/,
+          'https://ISSUER/.well-known/openid-configuration',
+        ),
+      audience: texts.optional().describe('Accepted values of aud'),
+      clients: texts.optional().describe('Accepted values of client_id'),
+      scopes: texts.optional().describe('A token must carry one of these'),
+    }),
+  }),
+  z.strictObject({
+    cognito: z.strictObject({
+      userPool: z.string().regex(/^[a-z0-9-]+_\w+$/, 'a user pool id such as us-east-1_AbCdEf123'),
+      clients: texts.describe('The app clients whose tokens are accepted'),
+      scopes: texts.optional().describe('A token must carry one of these'),
+    }),
+  }),
+]);
+
+const provider = {
+  providerArn: arn('[a-z-]+', 'bedrock-agentcore:REGION:ACCOUNT:token-vault/default/...').describe(
+    'A credential provider in AgentCore Identity',
+  ),
+  secretArn: arn('secretsmanager', 'secretsmanager:REGION:ACCOUNT:secret:NAME')
+    .optional()
+    .describe('Default: the secret that AgentCore Identity keeps for the provider'),
+};
+
+const outbound = z.union([
+  z.enum(['gatewayRole', 'callerIam', 'jwtPassthrough', 'none']),
+  z.strictObject({
+    gatewayRole: z.strictObject({ service: text.describe('The service to sign for'), region: text.optional() }),
+  }),
+  z.strictObject({
+    oauth: z.strictObject({
+      ...provider,
+      scopes: texts.optional(),
+      grantType: z.enum(['CLIENT_CREDENTIALS', 'AUTHORIZATION_CODE', 'TOKEN_EXCHANGE']).optional(),
+      returnUrl: https.optional().describe('Where a user returns to after consent'),
+      parameters: z.record(text, z.string()).optional().describe('Sent to the token endpoint, such as audience'),
+    }),
+  }),
+  z.strictObject({
+    apiKey: z.strictObject({
+      ...provider,
+      header: text.optional().describe('Default: x-api-key'),
+      prefix: text.optional().describe('Put before the key, such as Bearer'),
+    }),
+  }),
+]);
+
+const existingGateway = z.strictObject({
+  id: z.string().regex(/^[a-z0-9-]+-[a-z0-9]{10}$/, 'a gateway id such as tools-a1b2c3d4e5'),
+  role: roleArn.describe("The gateway's role, which is granted what each target needs"),
+});
+
+const outside = { endpoint: https, auth: outbound, headers: texts.optional().describe('Request headers to forward') };
+
+const gateway = z.strictObject({
+  auth: inbound.optional().describe('How callers authenticate to the gateway. Default: as to the runtimes'),
+  outbound: z
+    .partialRecord(z.enum(PROTOCOLS), outbound)
+    .optional()
+    .describe('How the gateway authenticates to each runtime. Default: follows from their auth'),
+  only: z.boolean().optional().describe('Refuse calls that do not come through the gateway'),
+  targetName: text.optional().describe("The prefix of the tools, and of the other targets' names. Default: the name"),
+  a2aTarget: z.enum(['passthrough', 'agentcoreRuntime']).optional().describe('Default: passthrough'),
+  semanticSearch: z.boolean().optional().describe('Default: true. Fixed once the gateway exists'),
+  sessions: z.boolean().optional().describe('MCP sessions. Default: on if a skill asks questions'),
+  instructions: text.max(2048).optional().describe('What MCP clients are told about the tools'),
+  existing: z
+    .strictObject({
+      mcp: existingGateway.optional().describe('For MCP targets'),
+      http: existingGateway.optional().describe('For all other targets: a gateway with no protocol type'),
+    })
+    .optional()
+    .describe('Gateways to join, in place of making them'),
+  mcpServers: z.record(text, z.strictObject(outside)).optional().describe('Outside MCP servers, by target name'),
+  passthroughs: z
+    .record(
+      text,
+      z.strictObject({
+        ...outside,
+        protocol: z.enum(['a2a', 'mcp', 'custom']),
+        schema: text.optional().describe('An OpenAPI file, in JSON or YAML'),
+      }),
+    )
+    .optional()
+    .describe('Outside services to proxy, by target name'),
+});
 
 /** How the seller's own stack is set up. */
 export const deploySettings = z.strictObject({
+  account: z
+    .string()
+    .regex(/^\d{12}$/, 'an account id of 12 digits')
+    .optional()
+    .describe("Default: the CDK CLI's"),
+  region: z
+    .string()
+    .regex(/^[a-z]+(-[a-z]+)+-\d+$/, 'a Region such as us-east-1')
+    .optional()
+    .describe("Default: the CDK CLI's"),
   env: z.record(z.string(), z.string()).optional().describe('Values for the variables; for a secret, its ARN'),
+  auth: inbound.optional().describe('How callers authenticate to the runtimes. Default: iam'),
+  callers: z
+    .array(z.string().regex(/^(\d{12}|arn:[a-z-]+:iam::\d{12}:\S+)$/, 'an account id, or the ARN of a role or user'))
+    .optional()
+    .describe('Principals of other accounts that may call'),
+  headers: z.array(text).optional().describe('Request headers that reach the agent'),
+  network: z
+    .strictObject({
+      subnets: z
+        .array(z.string().regex(/^subnet-[0-9a-f]+$/, 'a subnet id'))
+        .min(1)
+        .max(16),
+      securityGroups: z
+        .array(z.string().regex(/^sg-[0-9a-f]+$/, 'a security group id'))
+        .min(1)
+        .max(16),
+    })
+    .optional()
+    .describe('Run in a VPC. Default: the public network'),
+  lifecycle: z
+    .strictObject({
+      idleSeconds: sessionSeconds.optional().describe('How long a session may idle. Default: 900'),
+      maxSeconds: sessionSeconds.optional().describe('How long a session may live. Default: 28800'),
+    })
+    .optional(),
+  endpoints: z.array(text).optional().describe('Endpoints that only promote and rollback move. Callers get the first'),
+  role: roleArn.optional().describe('An execution role to use and add the grants to. Default: one for each runtime'),
+  permissionsBoundary: text.optional().describe('The name or ARN of a policy that bounds every role made'),
+  kmsKey: arn('kms', 'kms:REGION:ACCOUNT:key/ID').optional().describe('Encrypts the images, runs, logs and gateways'),
+  logRetentionDays: z.literal(LOG_RETENTION_DAYS).optional().describe('Default: logs are kept for ever'),
+  tracing: z.boolean().optional().describe('Send spans to X-Ray. Needs CloudWatch Transaction Search'),
+  gateway: z.union([z.boolean(), gateway]).optional().describe('false for none. Default: true'),
+  registry: z
+    .union([z.boolean(), z.strictObject({ id: text.describe('An existing registry') })])
+    .optional()
+    .describe('Publish a record per protocol in Agent Registry; true makes a registry'),
+  skipRegionCheck: z.boolean().optional().describe('For a Region that AWS added after this release'),
 });
 
 export type DeploySettings = z.output<typeof deploySettings>;
+export type GatewaySettings = z.output<typeof gateway>;
+export type InboundSettings = z.output<typeof inbound>;
+export type OutboundSettings = z.output<typeof outbound>;

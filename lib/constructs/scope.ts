@@ -1,0 +1,48 @@
+import { createHash } from 'node:crypto';
+import { Stack, Token } from 'aws-cdk-lib';
+import { ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import type { Construct } from 'constructs';
+import { UsageError } from '../errors.js';
+import { agentCoreArn, type Place } from '../targets/urls.js';
+
+/** Whether a value is known now, and so can be checked. */
+export function isLiteral(value: unknown): boolean {
+  return !Token.isUnresolved(value);
+}
+
+export function shortHash(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 8);
+}
+
+/**
+ * The word that keeps a construct's AWS name apart from all others in the account and Region. It leaves out the stages
+ * above the stack, so a stack keeps its resources when it moves into a pipeline.
+ */
+export function nameSuffix(scope: Construct): string {
+  const stack = Stack.of(scope);
+  const path = scope.node.path.slice(stack.node.path.length);
+  return shortHash(
+    stack.nestedStackParent ? `${nameSuffix(stack.nestedStackParent)}/${stack.node.id}${path}` : stack.stackName + path,
+  );
+}
+
+export function placeOf(scope: Construct): Place {
+  const { partition, region, account, urlSuffix } = Stack.of(scope);
+  return { partition, region, account, urlSuffix };
+}
+
+/** AgentCore, acting for resources of this account whose ARNs end in `resource`. */
+export function agentCorePrincipal(scope: Construct, resource: string): ServicePrincipal {
+  const place = placeOf(scope);
+  return new ServicePrincipal('bedrock-agentcore.amazonaws.com', {
+    conditions: {
+      StringEquals: { 'aws:SourceAccount': place.account },
+      ArnLike: { 'aws:SourceArn': agentCoreArn(place, resource) },
+    },
+  });
+}
+
+/** A mistake in how `scope` is set up. */
+export function mistake(scope: Construct, message: string): UsageError {
+  return new UsageError(`${scope.node.path}: ${message}`);
+}

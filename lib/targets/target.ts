@@ -1,0 +1,232 @@
+import type { Protocol } from '../../containers/contract.js';
+import type { Offering } from '../../containers/offering.js';
+import { UsageError } from '../errors.js';
+import { hyphenatedName } from '../product/names.js';
+import { type InboundAuth, type OutboundAuth, outboundAuthFor, type TargetKind } from './auth.js';
+import { credentialGrants, type Grant, invokeGrant } from './grants.js';
+import {
+  DEFAULT_ENDPOINT,
+  gatewayOrigin,
+  type Place,
+  type RuntimeAddress,
+  runtimeArn,
+  runtimeBaseUrl,
+  runtimeUrl,
+} from './urls.js';
+
+/** A gateway of type MCP aggregates and searches tools, but refuses HTTP targets; one with no type takes them. */
+export type GatewayKind = 'mcp' | 'http';
+
+export interface GatewayAddress extends Place {
+  readonly gatewayId: string;
+  readonly auth: InboundAuth['type'];
+}
+
+/** All that putting one target on one gateway takes. */
+export interface Target {
+  readonly kind: TargetKind;
+  readonly auth: OutboundAuth;
+  /** What a client calls. */
+  readonly url: string;
+  /** What the gateway's role needs before the target is made. */
+  readonly grants: readonly Grant[];
+  /** The input of `CreateGatewayTarget`, which is also the props of `CfnGatewayTarget`. */
+  readonly request: ReturnType<typeof targetRequest>;
+}
+
+interface TargetOptions {
+  readonly name: string;
+  readonly description?: string;
+  readonly auth?: OutboundAuth;
+  /** Request headers that the gateway forwards. */
+  readonly headers?: readonly string[];
+}
+
+export interface RuntimeTargetOptions extends TargetOptions {
+  readonly runtime: RuntimeAddress;
+  readonly protocol: Protocol;
+  readonly runtimeAuth: InboundAuth['type'];
+  /** The shape for an A2A runtime. A named endpoint always takes `agentcoreRuntime`. */
+  readonly a2aTarget?: 'passthrough' | 'agentcoreRuntime';
+  /** For an HTTP runtime. */
+  readonly openApi?: Offering['openApi'];
+}
+
+export interface McpServerOptions extends TargetOptions {
+  readonly endpoint: string;
+  readonly auth: OutboundAuth;
+}
+
+export interface PassthroughOptions extends McpServerOptions {
+  readonly protocol: 'a2a' | 'mcp' | 'custom';
+  /** An OpenAPI document. Guardrails and policies need one to read a `custom` protocol. */
+  readonly schema?: Record<string, unknown>;
+}
+
+/** A2A clients send these, and only listed headers are sure to be forwarded. */
+export const A2A_HEADERS = ['A2A-Version', 'A2A-Extensions'];
+
+/** Model APIs refuse a whole tool list if one name is longer. */
+export const MAX_TOOL_NAME_LENGTH = 64;
+const MAX_DESCRIPTION_LENGTH = 200;
+const MAX_HEADERS = 10;
+
+export function gatewayKindFor(protocol: Protocol): GatewayKind {
+  return protocol === 'mcp' ? 'mcp' : 'http';
+}
+
+export function defaultTargetName(productName: string, protocol: Protocol): string {
+  return hyphenatedName(protocol === 'mcp' ? [productName] : [productName, protocol]);
+}
+
+/** A tool's name as a gateway lists it. */
+export function gatewayToolName(targetName: string, tool: string): string {
+  return `${targetName}___${tool}`;
+}
+
+/** The length of the longest target name that keeps every one of `tools` within the limit. */
+export function maxTargetNameLength(tools: readonly string[]): number {
+  return MAX_TOOL_NAME_LENGTH - gatewayToolName('', longest(tools)).length;
+}
+
+function longest(names: readonly string[]): string {
+  return names.reduce((best, name) => (name.length > best.length ? name : best), '');
+}
+
+/** Throws unless `name` is legal, and leaves room for `tools` where the target is an MCP one. */
+export function checkTargetName(name: string, tools: readonly string[] = []): void {
+  const room = maxTargetNameLength(tools);
+  if (!/^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$/.test(name)) {
+    throw new UsageError(
+      `The target name "${name}" is not legal: it takes letters, digits and single hyphens. Try "${hyphenatedName([name])}".`,
+    );
+  }
+  if (name.length <= room) return;
+  const fix = room > 0 ? `Give the target a name of at most ${room} characters.` : 'Shorten the name of the skill.';
+  throw new UsageError(
+    `The gateway would list "${gatewayToolName(name, longest(tools) || 'TOOL')}", and models refuse tool names ` +
+      `over ${MAX_TOOL_NAME_LENGTH} characters. ${fix}`,
+  );
+}
+
+/** The target for a runtime. Its kind follows from the protocol, and its auth from the runtime's. */
+export function runtimeTarget(gateway: GatewayAddress, options: RuntimeTargetOptions): Target {
+  const { runtime, protocol, runtimeAuth, name } = options;
+  // Paths are appended to a passthrough's endpoint, so it cannot hold the qualifier that picks a named endpoint.
+  const passthrough = protocol === 'a2a' && !runtime.endpoint && options.a2aTarget !== 'agentcoreRuntime';
+  const kind = protocol === 'mcp' ? 'mcpServer' : passthrough ? 'passthrough' : 'agentcoreRuntime';
+  const auth = outboundAuthFor({ kind, gatewayAuth: gateway.auth, runtimeAuth }, options.auth);
+  const headers = [...(protocol === 'a2a' ? A2A_HEADERS : []), ...(options.headers ?? [])];
+  const settings = { ...options, auth, headers };
+  const target = {
+    mcpServer: () => mcpServerTarget(gateway, { ...settings, endpoint: runtimeUrl(runtime, protocol) }),
+    passthrough: () => passthroughTarget(gateway, { ...settings, protocol: 'a2a', endpoint: runtimeBaseUrl(runtime) }),
+    agentcoreRuntime() {
+      const schema = inlineSchema(protocol === 'http' ? options.openApi : undefined);
+      const agentcoreRuntime = { arn: runtimeArn(runtime), qualifier: runtime.endpoint ?? DEFAULT_ENDPOINT, schema };
+      const path = `/${name}/invocations${protocol === 'a2a' ? '/' : ''}`;
+      return describeTarget(gateway, kind, path, { http: { agentcoreRuntime } }, settings);
+    },
+  }[kind]();
+  return auth.type === 'gatewayRole' ? { ...target, grants: [invokeGrant(runtime, protocol)] } : target;
+}
+
+/** An MCP server at a URL, whose tools join the gateway's. */
+export function mcpServerTarget(gateway: GatewayAddress, options: McpServerOptions): Target {
+  return describeTarget(gateway, 'mcpServer', '/mcp', { mcp: { mcpServer: { endpoint: options.endpoint } } }, options);
+}
+
+/** Any HTTPS service, proxied under the target's name. */
+export function passthroughTarget(gateway: GatewayAddress, options: PassthroughOptions): Target {
+  const { name, endpoint, protocol, schema, headers = [] } = options;
+  const protocolType = ({ a2a: 'A2A', mcp: 'MCP', custom: 'CUSTOM' } as const)[protocol];
+  const passthrough = { endpoint, protocolType, schema: inlineSchema(schema) };
+  const settings = { ...options, headers: protocol === 'a2a' ? [...A2A_HEADERS, ...headers] : headers };
+  return describeTarget(gateway, 'passthrough', `/${name}/`, { http: { passthrough } }, settings);
+}
+
+type InlineSchema = { source: { inlinePayload: string } };
+
+export type TargetConfiguration =
+  | { mcp: { mcpServer: { endpoint: string } } }
+  | { http: { agentcoreRuntime: { arn: string; qualifier: string; schema?: InlineSchema } } }
+  | { http: { passthrough: { endpoint: string; protocolType: 'A2A' | 'MCP' | 'CUSTOM'; schema?: InlineSchema } } };
+
+function inlineSchema(document?: Record<string, unknown>): InlineSchema | undefined {
+  return document && { source: { inlinePayload: JSON.stringify(document) } };
+}
+
+function describeTarget(
+  gateway: GatewayAddress,
+  kind: TargetKind,
+  path: string,
+  configuration: TargetConfiguration,
+  options: TargetOptions,
+): Target {
+  const auth = outboundAuthFor({ kind, gatewayAuth: gateway.auth }, options.auth);
+  return {
+    kind,
+    auth,
+    url: gatewayOrigin(gateway, gateway.gatewayId) + path,
+    grants: credentialGrants(auth, gateway),
+    request: targetRequest(gateway.gatewayId, configuration, credentials(auth, kind), options),
+  };
+}
+
+function targetRequest(
+  gatewayIdentifier: string,
+  targetConfiguration: TargetConfiguration,
+  credential: ReturnType<typeof credentials>,
+  { name, description, headers }: TargetOptions,
+) {
+  const allowedRequestHeaders = [...new Set(headers)];
+  if (allowedRequestHeaders.length > MAX_HEADERS) {
+    throw new UsageError(
+      `A gateway forwards at most ${MAX_HEADERS} headers to a target, not ${allowedRequestHeaders.join(', ')}. Drop some.`,
+    );
+  }
+  return {
+    gatewayIdentifier,
+    name,
+    description: description?.slice(0, MAX_DESCRIPTION_LENGTH),
+    targetConfiguration,
+    credentialProviderConfigurations: credential && [credential],
+    metadataConfiguration: allowedRequestHeaders.length > 0 ? { allowedRequestHeaders } : undefined,
+  };
+}
+
+function credentials(auth: OutboundAuth, kind: TargetKind) {
+  switch (auth.type) {
+    case 'none':
+      return undefined;
+    case 'callerIam':
+      return { credentialProviderType: 'CALLER_IAM_CREDENTIALS' as const };
+    case 'jwtPassthrough':
+      return { credentialProviderType: 'JWT_PASSTHROUGH' as const };
+    case 'gatewayRole': {
+      // Given a URL, the gateway cannot tell which service to sign for. Given an ARN, it takes no provider.
+      const iamCredentialProvider = { service: auth.service ?? 'bedrock-agentcore', region: auth.region };
+      const credentialProvider = kind === 'agentcoreRuntime' ? undefined : { iamCredentialProvider };
+      return { credentialProviderType: 'GATEWAY_IAM_ROLE' as const, credentialProvider };
+    }
+    case 'oauth': {
+      const oauthCredentialProvider = {
+        providerArn: auth.providerArn,
+        scopes: [...(auth.scopes ?? [])],
+        grantType: auth.grantType ?? 'CLIENT_CREDENTIALS',
+        defaultReturnUrl: auth.returnUrl,
+        customParameters: auth.parameters,
+      };
+      return { credentialProviderType: 'OAUTH' as const, credentialProvider: { oauthCredentialProvider } };
+    }
+    case 'apiKey': {
+      const apiKeyCredentialProvider = {
+        providerArn: auth.providerArn,
+        credentialLocation: 'HEADER' as const,
+        credentialParameterName: auth.header ?? 'x-api-key',
+        credentialPrefix: auth.prefix,
+      };
+      return { credentialProviderType: 'API_KEY' as const, credentialProvider: { apiKeyCredentialProvider } };
+    }
+  }
+}
