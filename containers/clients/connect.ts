@@ -57,6 +57,7 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
   const { open } = await CALLERS[protocol]();
   const fetch = createFetch({ ...options, sessionId });
   const caller = await explained(() => open({ url, fetch, version, conversationId }));
+  const follow = caller.follow?.bind(caller);
   const connection: Connection = {
     sessionId,
     version: caller.version,
@@ -64,6 +65,7 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
     skills: () => explained(() => caller.skills()),
     start: (skill, input, turn) => explained(() => caller.start(skill, input, turn), turn.signal),
     answer: (paused, answer, turn) => explained(() => caller.answer(paused, answer, turn), turn.signal),
+    follow: follow && ((taskId, turn) => explained(() => follow(taskId, turn), turn.signal)),
     cancel: (paused) => explained(() => caller.cancel(paused)),
     close: async () => caller.close?.(),
     async call(skill, input, callOptions = {}) {

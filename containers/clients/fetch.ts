@@ -23,7 +23,12 @@ const REPEATABLE = /^(initialize|ping|server\/discover|.+\/list|tasks\/(get|canc
 
 /** A `fetch` for text bodies that authenticates, names the session and retries what is safe to repeat. */
 export function createFetch({ auth, sessionId, headers, signal }: FetchOptions): Fetch {
-  const common = { ...(sessionId && { [SESSION_HEADER]: sessionIdFor(sessionId) }), ...headers };
+  // A compressed reply could unpack to far more than the limit on its size.
+  const common = {
+    'accept-encoding': 'identity',
+    ...(sessionId && { [SESSION_HEADER]: sessionIdFor(sessionId) }),
+    ...headers,
+  };
   return async (url, { method = 'GET', body, ...init } = {}) => {
     if (url instanceof Request || (body != null && typeof body !== 'string')) {
       throw new CallError('protocol', 'Only a URL and a text body can be sent');

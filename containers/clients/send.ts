@@ -9,7 +9,13 @@ const MAX_RETRY_AFTER_MS = 10_000;
 
 /** AgentCore allows a request 15 minutes, where `fetch` alone would give up after 5 silent ones. */
 const MAX_SILENCE_MS = 16 * 60_000;
-const dispatcher = new Agent({ headersTimeout: MAX_SILENCE_MS, bodyTimeout: MAX_SILENCE_MS });
+/** The platform's limit on a payload. */
+const MAX_REPLY_BYTES = 100 * 2 ** 20;
+const dispatcher = new Agent({
+  headersTimeout: MAX_SILENCE_MS,
+  bodyTimeout: MAX_SILENCE_MS,
+  maxResponseSize: MAX_REPLY_BYTES,
+});
 
 /** The request was turned away or never arrived, so nothing ran. 409 is a session that is starting or stopping. */
 const NOTHING_RAN = new Set<unknown>([409, 429, 'ECONNREFUSED', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT']);

@@ -15,13 +15,15 @@ export interface TurnOptions {
   readonly onProgress?: (progress: Progress) => void;
   /** Partial output, piece by piece. */
   readonly onText?: (text: string) => void;
+  /** Called, perhaps repeatedly, when the agent has taken the work up as a task, which `follow` can find again by this id. */
+  readonly onTask?: (taskId: string) => void;
+  /** A2A's `messageId`. @default a random one */
+  readonly messageId?: string;
 }
 
 export interface StartOptions extends TurnOptions {
   /** Files to send along, on A2A and HTTP. */
   readonly attachments?: readonly Attachment[];
-  /** A2A's `messageId`. An agent that has seen it in this conversation need not do the work again. */
-  readonly messageId?: string;
 }
 
 export interface CallOptions extends StartOptions {
@@ -52,6 +54,8 @@ export interface Caller<Handle = unknown> {
   start(skill: string | undefined, input: unknown, options: StartOptions): Promise<Turn<Handle>>;
   /** Goes on to the result or the next question. An undefined answer declines. */
   answer(paused: Paused<Handle>, answer: unknown, options: TurnOptions): Promise<Turn<Handle>>;
+  /** Waits for a task that an earlier connection began, on MCP and A2A. */
+  follow?(taskId: string, options: TurnOptions): Promise<Turn<Handle>>;
   cancel(paused: Paused<Handle>): Promise<unknown>;
   close?(): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AgentCard, Message, Role, SendMessageConfiguration } from '@a2a-js/sdk';
+import { AgentCard, Message, Role, SendMessageConfiguration, type SendMessageRequest } from '@a2a-js/sdk';
 import { Client, JsonRpcTransportFactory, TenantTransportDecorator } from '@a2a-js/sdk/client';
 import { isLegacyAgentCard, parseLegacyAgentCard } from '@a2a-js/sdk/compat/v0_3/client';
 import { CallError, shown, toCallError } from '../errors.js';
@@ -18,56 +18,59 @@ export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
   const client = await clientFor(card, endpoint);
   const cancel = (id: string) => client.cancelTask({ id, tenant: '', metadata: undefined });
 
+  const streams = isRecord(card.capabilities) && card.capabilities.streaming;
+
+  async function stream(request: SendMessageRequest, task: TaskView, { signal, onTask }: TurnOptions) {
+    try {
+      for await (const event of client.sendMessageStream(request, { signal })) {
+        task.see(event);
+        // The snapshot that opens the stream of an answer may still show the question.
+        if (request.message?.taskId && event.payload?.$case !== 'statusUpdate') continue;
+        if (task.turn()) return;
+        onTask?.(task.taskId);
+      }
+    } catch (error) {
+      // A task outlives its stream, and may be polled.
+      if (!task.taskId || toCallError(url, error).kind !== 'network') throw error;
+      task.seeTask(await client.getTask({ id: task.taskId, tenant: '' }, { signal }));
+    }
+  }
+
+  async function post(request: SendMessageRequest, task: TaskView, { signal }: TurnOptions) {
+    // A new task can be cancelled only once its id is known. After an answer, an early reply would be stale.
+    const configuration = SendMessageConfiguration.fromJSON({ returnImmediately: !request.message?.taskId });
+    const value = await client.sendMessage({ ...request, configuration }, { signal });
+    if ('messageId' in value) task.see({ payload: { $case: 'message', value } });
+    else task.seeTask(value);
+  }
+
+  async function poll(task: TaskView, { signal, onTask }: TurnOptions): Promise<Turn<Handle>> {
+    for (const delay = pollDelays(); ; ) {
+      const turn = task.turn();
+      if (turn) return turn;
+      if (!task.taskId) throw new CallError('protocol', `${shown(url)} replied with neither a task nor a message`);
+      onTask?.(task.taskId);
+      await sleep(delay(), undefined, { signal });
+      task.seeTask(await client.getTask({ id: task.taskId, tenant: '' }, { signal }));
+    }
+  }
+
   function send(fields: Partial<Message>, options: TurnOptions): Promise<Turn<Handle>> {
-    const { signal } = options;
-    const message = { ...Message.fromJSON({ messageId: randomUUID() }), role: Role.ROLE_USER, ...fields };
+    const { messageId = randomUUID() } = options;
+    const message = { ...Message.fromJSON({ messageId }), role: Role.ROLE_USER, ...fields };
     const request = { message, tenant: '', configuration: undefined, metadata: undefined };
-    const task = new TaskView(options);
-    task.taskId = message.taskId;
-
-    async function stream(): Promise<void> {
-      try {
-        for await (const event of client.sendMessageStream(request, { signal })) {
-          task.see(event);
-          // The snapshot that opens the stream of an answer may still show the question.
-          const stale = message.taskId && event.payload?.$case !== 'statusUpdate';
-          if (!stale && task.turn()) return;
-        }
-      } catch (error) {
-        // A task outlives its stream, and may be polled.
-        if (!task.taskId || toCallError(url, error).kind !== 'network') throw error;
-        task.seeTask(await client.getTask({ id: task.taskId, tenant: '' }, { signal }));
-      }
-    }
-
-    async function post(): Promise<void> {
-      // A new task can be cancelled only once its id is known. After an answer, an early reply would be stale.
-      const configuration = SendMessageConfiguration.fromJSON({ returnImmediately: !message.taskId });
-      const value = await client.sendMessage({ ...request, configuration }, { signal });
-      if ('messageId' in value) task.see({ payload: { $case: 'message', value } });
-      else task.seeTask(value);
-    }
-
-    async function follow(): Promise<Turn<Handle>> {
-      await (isRecord(card.capabilities) && card.capabilities.streaming ? stream() : post());
-      for (const delay = pollDelays(); ; ) {
-        const turn = task.turn();
-        if (turn) return turn;
-        if (!task.taskId) throw new CallError('protocol', `${shown(url)} replied with neither a task nor a message`);
-        await sleep(delay(), undefined, { signal });
-        task.seeTask(await client.getTask({ id: task.taskId, tenant: '' }, { signal }));
-      }
-    }
-    return cancellingOnAbort(follow(), signal, () => task.taskId && cancel(task.taskId));
+    const task = new TaskView(message.taskId, options);
+    const turn = (streams ? stream : post)(request, task, options).then(() => poll(task, options));
+    return cancellingOnAbort(turn, options.signal, () => task.taskId && cancel(task.taskId));
   }
 
   return {
     version: client.protocolVersion,
     card,
     skills: async () => skillsOf(card),
-    start(skill, input, { attachments = [], messageId = randomUUID(), ...options }) {
+    start(skill, input, { attachments = [], ...options }) {
       const parts = [partOf(input ?? {}), ...attachments.map(filePartOf)];
-      return send({ messageId, contextId: conversationId, parts, metadata: skill ? { skill } : undefined }, options);
+      return send({ contextId: conversationId, parts, metadata: skill ? { skill } : undefined }, options);
     },
     async answer({ question, handle: { taskId, contextId, typed } }, answer, options) {
       if (answer !== undefined) return send({ taskId, contextId, parts: [partOf(answer)] }, options);
@@ -75,6 +78,8 @@ export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
       await cancel(taskId);
       throw new CallError('question', `The question "${question.message}" was declined`, { code: 'declined' });
     },
+    follow: (taskId, options) =>
+      cancellingOnAbort(poll(new TaskView(taskId, options), options), options.signal, () => cancel(taskId)),
     cancel: ({ handle }) => cancel(handle.taskId),
   };
 }

@@ -16,7 +16,8 @@ const RESULT = 'result';
 
 /** What is known of a task from its events and snapshots so far. */
 export class TaskView {
-  taskId = '';
+  /** Empty until the agent has named the task. */
+  taskId: string;
   #contextId = '';
   #status: TaskStatus | undefined;
   #reply: Message | undefined;
@@ -24,7 +25,8 @@ export class TaskView {
   readonly #artifacts = new Map<string, Artifact>();
   readonly #options: TurnOptions;
 
-  constructor(options: TurnOptions) {
+  constructor(taskId: string, options: TurnOptions) {
+    this.taskId = taskId;
     this.#options = options;
   }
 

@@ -106,12 +106,37 @@ class McpCaller implements Caller<Handle> {
       const inputResponses = { ...handle.params.inputResponses, ...response };
       return this.#continue({ ...handle.params, inputResponses }, handle.asked, options);
     }
-    if ('taskId' in handle) return this.#follow(handle.taskId, options, response);
+    if ('taskId' in handle) return this.follow(handle.taskId, options, response);
 
     const call = this.#liveCalls.get(handle.liveCall);
     if (!call) throw new CallError('question', 'The question has expired: the call that asked it has ended');
     call.answer(answer);
     return call.nextTurn(options);
+  }
+
+  follow(
+    taskId: string,
+    { signal, onProgress, onTask }: TurnOptions,
+    responses?: InputResponses,
+  ): Promise<Turn<Handle>> {
+    const poll = async (): Promise<Turn<Handle>> => {
+      if (responses) await this.#tasks.update(taskId, responses, { signal });
+      onTask?.(taskId);
+      const delay = pollDelays();
+      for (let reported: string | undefined; ; ) {
+        const task = await this.#tasks.get(taskId, { signal });
+        if (task.status === 'completed') return { result: resultOf(task.result) };
+        if (task.status === 'failed') throw new CallError('skill', String(task.error.message));
+        if (task.status === 'cancelled') throw new CallError('skill', 'The task was cancelled', { code: 'cancelled' });
+
+        const question = task.status === 'input_required' && firstQuestion(task.inputRequests as InputRequests);
+        if (question) return { question, handle: { taskId } };
+        if (task.statusMessage && task.statusMessage !== reported) onProgress?.({ message: task.statusMessage });
+        reported = task.statusMessage;
+        await sleep(delay(task.pollIntervalMs), undefined, { signal });
+      }
+    };
+    return cancellingOnAbort(poll(), signal, () => this.#tasks.cancel(taskId)).catch(this.#explain);
   }
 
   async cancel({ handle }: Paused<Handle>) {
@@ -144,7 +169,7 @@ class McpCaller implements Caller<Handle> {
           (({ message = '', progress: done, total }) => options.onProgress?.({ message, done, total })),
       })
       .catch(this.#explain);
-    if (outcome.kind === 'task') return this.#follow(outcome.task.taskId, options);
+    if (outcome.kind === 'task') return this.follow(outcome.task.taskId, options);
     const result: unknown = outcome.result;
     if (!isInputRequiredResult(result)) return { result: resultOf(outcome.result) };
 
@@ -157,26 +182,6 @@ class McpCaller implements Caller<Handle> {
   async #continue(params: Params, asked: InputRequests, options: TurnOptions): Promise<Turn<Handle>> {
     const question = firstQuestion(asked, params.inputResponses);
     return question ? { question, handle: { params, asked } } : this.#send(params, options);
-  }
-
-  #follow(taskId: string, { signal, onProgress }: TurnOptions, responses?: InputResponses): Promise<Turn<Handle>> {
-    const poll = async (): Promise<Turn<Handle>> => {
-      if (responses) await this.#tasks.update(taskId, responses, { signal });
-      const delay = pollDelays();
-      for (let reported: string | undefined; ; ) {
-        const task = await this.#tasks.get(taskId, { signal });
-        if (task.status === 'completed') return { result: resultOf(task.result) };
-        if (task.status === 'failed') throw new CallError('skill', String(task.error.message));
-        if (task.status === 'cancelled') throw new CallError('skill', 'The task was cancelled', { code: 'cancelled' });
-
-        const question = task.status === 'input_required' && firstQuestion(task.inputRequests as InputRequests);
-        if (question) return { question, handle: { taskId } };
-        if (task.statusMessage && task.statusMessage !== reported) onProgress?.({ message: task.statusMessage });
-        reported = task.statusMessage;
-        await sleep(delay(task.pollIntervalMs), undefined, { signal });
-      }
-    };
-    return cancellingOnAbort(poll(), signal, () => this.#tasks.cancel(taskId)).catch(this.#explain);
   }
 
   readonly #explain = (error: unknown): never => {
