@@ -10,7 +10,7 @@ import { type Child, type ChildOptions, startChild, withOutput } from './child.j
 export const START_TIMEOUT_MS = 30_000;
 
 /** How long an app that has opened some other port is given to open the contract's too. */
-const OTHER_PORT_GRACE_MS = 4000;
+export const OTHER_PORT_GRACE_MS = 4000;
 
 export interface BootOptions extends Pick<ChildOptions, 'onOutput'> {
   readonly protocol: Protocol;

@@ -1,0 +1,81 @@
+import { join } from 'node:path';
+import { CONTRACTS, ENV, PROTOCOLS, type Protocol } from '../../containers/contract.js';
+import { baseOf } from '../image/base.js';
+import { withScratch } from '../image/cache.js';
+import { hashOf } from '../image/digest.js';
+import type { Image } from '../image/image.js';
+import { readImage, writeImage } from '../image/location.js';
+import { parseReference, type Reference } from '../image/reference.js';
+import type { Product } from '../product/product.js';
+import { SERVER_RULES } from './catalogue.js';
+import { type Checked, check, type Plan } from './check.js';
+import { judge, type Outcome, skip } from './rule.js';
+import { IMAGE_RULES } from './rules/image.js';
+import { judgeLayers, LAYER_RULES } from './rules/layers.js';
+import { STARTS } from './rules/process.js';
+import { containerRunner } from './runners/container.js';
+import { Engine, NO_ENGINE } from './runners/engine.js';
+
+/** With no host in it, Podman would look for the image in a registry. */
+const REPOSITORY = 'localhost/hireable-verify';
+
+/** Checks an image, or a product's own: its manifest, config and layers, and with an engine the servers in it. */
+export async function checkImage(subject: string | Product, plan: Omit<Plan, 'runner'>): Promise<Checked> {
+  const engine = Engine.find();
+  return withScratch(async (scratch) => {
+    const archive = { kind: 'docker-archive', path: join(scratch, 'image.tar') } as const;
+    const place = await locate(subject, engine);
+    if (!place) return notRun(skip([...IMAGE_RULES, ...LAYER_RULES], NO_ENGINE), NO_ENGINE, plan.protocols);
+    if (typeof place === 'string') await engine?.perform('save', '--output', archive.path, place);
+    const reference = typeof place === 'string' ? archive : place;
+    const image = await readImage(reference);
+    const outcomes = [
+      ...(await judge(IMAGE_RULES, { ...image, isArchive: reference.kind === 'docker-archive' })),
+      ...(await judgeLayers(image.layers)),
+    ];
+
+    const protocols = plan.protocols.length > 0 ? plan.protocols : declaredProtocols(image);
+    if (!engine) return notRun(outcomes, NO_ENGINE, protocols);
+    if (image.config.architecture !== 'arm64') return notRun(outcomes, 'image-platform failed', protocols);
+    if (protocols.length === 0) return notRun(outcomes, 'the image does not say what it serves: give --protocol', []);
+
+    const name = typeof place === 'string' ? place : `${REPOSITORY}:${hashOf([scratch]).slice(0, 12)}`;
+    try {
+      if (name !== place) {
+        await writeImage(image, { ...archive, tag: name });
+        await engine.perform('load', '--input', archive.path);
+      }
+      const checked = await check({ ...plan, protocols, runner: containerRunner(engine, name) });
+      return { ...checked, outcomes: [...outcomes, ...checked.outcomes] };
+    } finally {
+      if (name !== place) engine.ask('rmi', name);
+    }
+  });
+}
+
+/** The name of an image that the engine holds, or where else it is. A Dockerfile has no image without an engine. */
+async function locate(subject: string | Product, engine?: Engine): Promise<string | Reference | undefined> {
+  if (typeof subject === 'string') {
+    const reference = parseReference(subject);
+    return reference.kind === 'registry' && engine?.ask('image', 'inspect', subject) !== undefined
+      ? subject
+      : reference;
+  }
+  if (subject.source.kind !== 'dockerfile') return baseOf(subject);
+  // The image is kept, under one name for each product, so that the next build finds its layers.
+  const name = `${REPOSITORY}:${subject.name}-${hashOf([subject.dir]).slice(0, 8)}`;
+  await engine?.build(subject.source, name);
+  return engine && name;
+}
+
+function notRun(outcomes: readonly Outcome[], reason: string, protocols: readonly Protocol[]): Checked {
+  const each = protocols.length > 0 ? protocols : [null];
+  return { outcomes: [...outcomes, ...each.flatMap((protocol) => skip([STARTS, ...SERVER_RULES], reason, protocol))] };
+}
+
+/** The protocol that the image names, or the only one whose port it exposes. */
+function declaredProtocols({ config: { config } }: Image): Protocol[] {
+  const named = PROTOCOLS.filter((protocol) => config?.Env?.includes(`${ENV.protocol}=${protocol}`));
+  const exposed = PROTOCOLS.filter((protocol) => config?.ExposedPorts?.[`${CONTRACTS[protocol].port}/tcp`]);
+  return named.length > 0 ? named : exposed.length === 1 ? exposed : [];
+}

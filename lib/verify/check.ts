@@ -1,0 +1,87 @@
+import type { Protocol } from '../../containers/contract.js';
+import type { Offering } from '../../containers/offering.js';
+import type { BuiltApp } from '../image/built-app.js';
+import { hyphenatedName } from '../product/names.js';
+import type { Product } from '../product/product.js';
+import { BootError } from './boot.js';
+import { SERVER_RULES } from './catalogue.js';
+import { runtimeVariables, type Variables } from './environment.js';
+import { discover, isExistingServer } from './offering.js';
+import { type Running, Server } from './probes/server.js';
+import { judge, type Outcome, skip } from './rule.js';
+import { STARTS } from './rules/process.js';
+import { describeApp } from './runners/bundle.js';
+import type { Runner } from './runners/runner.js';
+
+/** No contract has this port, and it is never really bound. */
+const MADE_UP_PORT = 18_321;
+
+export interface Plan {
+  readonly runner: Runner;
+  readonly protocols: readonly Protocol[];
+  readonly product?: Product;
+  readonly app?: BuiltApp;
+  /** Real values, in place of placeholders. */
+  readonly variables?: Variables;
+  /** Further checks on the servers that turned out to take calls, before they are stopped. */
+  readonly afterwards?: (servers: readonly Server[], offering: Offering) => Promise<Outcome[]>;
+}
+
+export interface Checked {
+  readonly outcomes: readonly Outcome[];
+  /** Without the product file's examples. Absent if there is no product, or if a server did not start. */
+  readonly offering?: Offering;
+}
+
+/** Starts a server for each protocol, side by side, and runs the rules that call no skill. */
+export async function check(plan: Plan): Promise<Checked> {
+  const { protocols, product, app, afterwards } = plan;
+  const variables = runtimeVariables(product, plan.variables);
+  const started: Running[] = [];
+
+  async function examine(protocol: Protocol): Promise<{ outcomes: Outcome[]; server?: Server }> {
+    const running = await start(plan, protocol, variables).catch(failureOf);
+    if (typeof running === 'string') {
+      const rest = skip(SERVER_RULES, 'the server did not start', protocol);
+      return { outcomes: [...(await judge([STARTS], running, protocol)), ...rest] };
+    }
+    started.push(running);
+    // With no product to name the target, a tool must at least fit behind the shortest name there is.
+    const server = new Server(protocol, running, product ? hyphenatedName([product.name]) : 't');
+    const outcomes = [
+      ...(await judge([STARTS], undefined, protocol)),
+      ...(await judge(SERVER_RULES, server, protocol)),
+    ];
+    const isBroken = outcomes.some(({ rule, status }) => rule.id === 'endpoint' && status === 'failed');
+    return { outcomes, server: isBroken || server.prober.trouble ? undefined : server };
+  }
+
+  const examining = protocols.map(examine);
+  const describing = product && app && !isExistingServer(product) && describeApp(app.dir, variables).catch(failureOf);
+  try {
+    const [examined, described] = await Promise.all([Promise.all(examining), describing]);
+    const outcomes = examined.flatMap((one) => one.outcomes);
+    const servers = examined.flatMap(({ server }) => server ?? []);
+    if (!product || started.length < protocols.length) return { outcomes };
+    if (typeof described === 'string') return { outcomes: [...outcomes, ...(await judge([STARTS], described))] };
+    const offering = described || (await discover(product, servers));
+    return { offering, outcomes: [...outcomes, ...((await afterwards?.(servers, offering)) ?? [])] };
+  } finally {
+    await Promise.allSettled(examining);
+    await Promise.all(started.map((running) => running.stop()));
+  }
+}
+
+/** One value of `PORT` cannot suit several protocols, so a server that has several is tempted with one. */
+async function start({ runner, product }: Plan, protocol: Protocol, variables: Variables): Promise<Running> {
+  if (!product || product.protocols.length === 1 || 'PORT' in variables) return runner(protocol, variables);
+  const tempted = await runner(protocol, { ...variables, PORT: String(MADE_UP_PORT) });
+  if (!tempted.launch?.listeners?.some(({ port }) => port === MADE_UP_PORT)) return tempted;
+  await tempted.stop();
+  return { ...(await runner(protocol, variables)), followsPort: true };
+}
+
+function failureOf(error: unknown): string {
+  if (error instanceof BootError) return error.message;
+  throw error;
+}

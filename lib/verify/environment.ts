@@ -1,0 +1,60 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { ENV } from '../../containers/contract.js';
+import { readEnvFile } from '../product/env-file.js';
+import type { Product } from '../product/product.js';
+import { PUBLIC_URL } from './rules/a2a.js';
+
+export type Variables = Readonly<Record<string, string>>;
+
+/** A closed loopback port, so that a placeholder parses as a URL and leads nowhere. */
+const PLACEHOLDER_URL = 'http://127.0.0.1:9/';
+
+/** What a runtime would set: the `given` variables, and defaults or placeholders for the rest. */
+export function runtimeVariables(product: Product | undefined, given: Variables = {}): Variables {
+  const declared = Object.entries(product?.env ?? {}).flatMap(([name, { value, default: fallback, required }]) => {
+    const placeholder = product && isUrl(name, product) ? PLACEHOLDER_URL : 'placeholder';
+    const chosen = value ?? (given[name] || fallback) ?? (required ? placeholder : undefined);
+    return chosen === undefined ? [] : [[name, chosen]];
+  });
+  return {
+    AWS_REGION: 'us-east-1',
+    AWS_EC2_METADATA_DISABLED: 'true',
+    ...given,
+    ...Object.fromEntries(declared),
+    [ENV.store]: 'memory',
+    [ENV.publicUrl]: PUBLIC_URL,
+  };
+}
+
+function isUrl(name: string, { peers, source }: Product): boolean {
+  const urls = [...Object.values(peers).map(({ url }) => url), source.kind === 'a2a' ? source.url : ''];
+  return /(^|_)(URL|URI|ENDPOINT)(_|$)/i.test(name) || urls.some((url) => url.startsWith(`\${${name}}`));
+}
+
+/**
+ * Real values for the product's variables, from the shell and an env file. Others that the file may hold, such as
+ * `PORT`, will not be there on AWS and are left out, except for AWS's own.
+ */
+export function realVariables(product: Product | undefined, envFile: string | undefined): Variables {
+  const isDeclared = (name: string) => Object.hasOwn(product?.env ?? {}, name);
+  const beside = product && join(product.dir, '.env');
+  if (!envFile) return picked({ ...(beside && existsSync(beside) && readEnvFile(beside)), ...process.env }, isDeclared);
+  return {
+    ...picked(process.env, isDeclared),
+    ...picked(readEnvFile(envFile), (name) => !product || isDeclared(name) || name.startsWith('AWS_')),
+  };
+}
+
+/** What lets a process on this machine reach AWS and the network as its user does. No container is given it. */
+export function userAccess(): Variables {
+  return picked(process.env, (name) =>
+    /^(AWS_\w+|HOME|USERPROFILE|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS)$/i.test(name),
+  );
+}
+
+function picked(variables: NodeJS.ProcessEnv, isWanted: (name: string) => boolean): Variables {
+  return Object.fromEntries(
+    Object.entries(variables).flatMap(([name, value]) => (value && isWanted(name) ? [[name, value]] : [])),
+  );
+}

@@ -1,0 +1,124 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import { createParser } from 'eventsource-parser';
+import { SESSION_HEADER } from '../../../containers/contract.js';
+import { excerpt, type JsonObject, objectOf, parseJson } from '../json.js';
+import { NotChecked } from '../rule.js';
+
+export const PROBE_TIMEOUT_MS = 10_000;
+
+/** All the probes of one server share this many timeouts, and this many bytes. */
+const TIMEOUTS_IN_ALL = 6;
+const MAX_MEGABYTES = 64;
+
+export interface Probe {
+  readonly path: string;
+  /** Makes it a POST. */
+  readonly body?: string;
+  /** An undefined value leaves a default header out. */
+  readonly headers?: Readonly<Record<string, string | undefined>>;
+  /** The event of an SSE reply that is its answer. Default: the first. */
+  readonly awaits?: (event: JsonObject) => boolean;
+  /** For a deliberately bad request, to which hanging up is an answer: it has status 0. */
+  readonly mayHangUp?: boolean;
+}
+
+export interface Reply {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  /** The body, or the awaited event of a stream. */
+  readonly text: string;
+  readonly json: JsonObject;
+}
+
+export interface Address {
+  readonly url: string;
+  /** Sent with every request. */
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly timeoutMs?: number;
+}
+
+/** Sends requests as the platform would, within a budget of time and memory. */
+export class Prober {
+  /** How the server hung, flooded or broke off. After that it is left alone. */
+  trouble: string | undefined;
+  readonly #address: Address;
+  readonly #sessionId = randomUUID();
+  readonly #timeoutMs: number;
+  #spentMs = 0;
+  #bytes = 0;
+
+  constructor(address: Address) {
+    this.#address = address;
+    this.#timeoutMs = address.timeoutMs ?? PROBE_TIMEOUT_MS;
+  }
+
+  async send(probe: Probe): Promise<Reply> {
+    if (!this.trouble) {
+      const startedAt = performance.now();
+      const signal = AbortSignal.timeout(this.#timeoutMs);
+      try {
+        const budgetMs = TIMEOUTS_IN_ALL * this.#timeoutMs;
+        if (this.#spentMs > budgetMs) throw new Error(`the replies so far took over ${budgetMs / 1000} s`);
+        return await this.#exchange(probe, signal);
+      } catch (error) {
+        const { code, message } = error as NodeJS.ErrnoException;
+        const hungUp = !signal.aborted && (code === 'ECONNRESET' || code === 'EPIPE');
+        if (hungUp && probe.mayHangUp) return { status: 0, headers: {}, text: '', json: {} };
+        const cause = signal.aborted ? `no complete reply within ${this.#timeoutMs / 1000} s` : message || code;
+        this.trouble = `${probe.body === undefined ? 'GET' : 'POST'} ${probe.path} failed: ${cause}.`;
+      } finally {
+        this.#spentMs += performance.now() - startedAt;
+      }
+    }
+    throw new NotChecked('the server stopped answering');
+  }
+
+  // Not fetch, which adds headers of its own and cannot set Host.
+  async #exchange({ path, body, headers, awaits = () => true }: Probe, signal: AbortSignal): Promise<Reply> {
+    const url = new URL(path, this.#address.url);
+    const posted = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
+    const all = { [SESSION_HEADER]: this.#sessionId, ...(body && posted), ...this.#address.headers, ...headers };
+    const request = (url.protocol === 'https:' ? (await import('node:https')).request : httpRequest)(url, {
+      method: body === undefined ? 'GET' : 'POST',
+      headers: Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined)),
+      agent: false,
+      signal,
+    });
+    try {
+      const [response] = (await once(request.on('error', () => {}).end(body), 'response', { signal })) as [
+        IncomingMessage,
+      ];
+      let text = '';
+      let answer: string | undefined;
+      const events = createParser({
+        onEvent({ data }) {
+          if (data && awaits(objectOf(parseJson(data)))) answer ??= data;
+        },
+      });
+      for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+        this.#bytes += chunk.length;
+        if (this.#bytes > MAX_MEGABYTES * 2 ** 20) throw new Error(`the server sent over ${MAX_MEGABYTES} MB`);
+        text += chunk;
+        if (mediaType(response) === 'text/event-stream') events.feed(chunk);
+        if (answer) break;
+      }
+      text = answer ?? text;
+      return { status: response.statusCode ?? 0, headers: response.headers, text, json: objectOf(parseJson(text)) };
+    } finally {
+      request.destroy();
+    }
+  }
+}
+
+export function mediaType({ headers }: Pick<Reply, 'headers'>): string {
+  return headers['content-type']?.split(';')[0]?.trim().toLowerCase() ?? '';
+}
+
+/** A reply in a few words, to follow "got". */
+export function shown({ status, headers, text }: Reply): string {
+  if (status === 0) return 'a closed connection';
+  if (headers.location) return `${status}, a redirect to ${excerpt(headers.location)}`;
+  return text.trim() ? `${status}: ${excerpt(text)}` : `${status} with no body`;
+}

@@ -1,0 +1,95 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { AGENT_CARD_PATH, PING_PATH, type Protocol } from '../../../containers/contract.js';
+import type { Listener } from '../boot.js';
+import type { Child } from '../child.js';
+import { NotChecked } from '../rule.js';
+import { badCall, emptyRun, taskLookup } from './calls.js';
+import { handshakes, listTools, listUninitialized, type McpSession, openingProbe } from './mcp.js';
+import { type Address, type Probe, Prober } from './prober.js';
+
+/** A request fails a moment before the exit that caused it is reported. */
+const EXIT_NOTICE_MS = 1000;
+
+/** A process that a runner started, and so can see into. */
+export interface Launch extends Pick<Child, 'ended' | 'output'> {
+  /** Absent where the runner cannot see them. */
+  readonly listeners?: readonly Listener[];
+  /** Absent under emulation, where it means nothing. */
+  readonly startMs?: number;
+}
+
+/** A running server, as a runner hands it over. */
+export interface Running extends Address {
+  readonly launch?: Launch;
+  /** An earlier start, with a made-up `PORT`, listened there. */
+  readonly followsPort?: boolean;
+  stop(): Promise<void>;
+}
+
+/** What the rules know about one server. Each thing is asked of it once, when a rule first wants it. */
+export class Server {
+  readonly prober: Prober;
+
+  constructor(
+    readonly protocol: Protocol,
+    readonly running: Running,
+    /** The gateway target that its tools are named after. */
+    readonly targetName: string,
+  ) {
+    this.prober = new Prober(running);
+  }
+
+  get launch(): Launch {
+    if (!this.running.launch) throw new NotChecked('the server was started by someone else');
+    return this.running.launch;
+  }
+
+  readonly ping = lazy(() => this.prober.send({ path: PING_PATH }));
+  readonly card = lazy(() => this.prober.send({ path: AGENT_CARD_PATH, headers: { 'a2a-version': '1.0' } }));
+  readonly uninitializedLists = lazy(() => listUninitialized(this.prober));
+  readonly toolList = lazy(async () => listTools(this.prober, await this.session()));
+
+  readonly handshakes = lazy(async () => {
+    // This must come first, while no client has initialized the process.
+    await this.uninitializedLists();
+    return handshakes(this.prober);
+  });
+
+  /** A session in the newest version that the server speaks. */
+  async session(): Promise<McpSession> {
+    const session = [...(await this.handshakes()).values()].find((handshake) => handshake.session)?.session;
+    if (!session) throw new NotChecked('no MCP session could be opened');
+    return session;
+  }
+
+  /** A request to the contract's path that runs no skill, and its reply. */
+  readonly call = lazy(async () => {
+    const probe = await this.#harmlessCall();
+    return { probe, reply: await this.prober.send(probe) };
+  });
+
+  /** How the process ended, if it has. A last ping shows whether it outlived the request before. */
+  readonly exit = lazy(async () => {
+    const isUp = await this.prober.send({ path: PING_PATH }).catch(() => false);
+    const { launch } = this.running;
+    return launch && !isUp ? Promise.race([launch.ended, delay(EXIT_NOTICE_MS, undefined)]) : undefined;
+  });
+
+  async #harmlessCall(): Promise<Probe> {
+    switch (this.protocol) {
+      case 'mcp':
+        return openingProbe({ version: (await this.session()).version });
+      case 'a2a':
+        return taskLookup('supportedInterfaces' in (await this.card()).json ? '1.0' : '0.3');
+      case 'agui':
+        return emptyRun();
+      case 'http':
+        return badCall('http');
+    }
+  }
+}
+
+function lazy<Value>(get: () => Promise<Value>): () => Promise<Value> {
+  let value: Promise<Value> | undefined;
+  return () => (value ??= get());
+}

@@ -1,0 +1,103 @@
+import { AGENT_CARD_PATH, ENV } from '../../../containers/contract.js';
+import { type JsonObject, listOf, objectOf, quote, textOf } from '../json.js';
+import { taskLookup } from '../probes/calls.js';
+import { shown } from '../probes/prober.js';
+import type { Server } from '../probes/server.js';
+import { devGuide, NotChecked, type Rule } from '../rule.js';
+
+/** What a server that we start is told to advertise. It resolves nowhere. */
+export const PUBLIC_URL = 'https://agent.hireable.invalid/';
+
+const LOCAL_HOST = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/;
+const METHOD_NOT_FOUND = -32601;
+const VERSION_NOT_SUPPORTED = -32009;
+
+const shared = { protocols: ['a2a'], link: devGuide('runtime-a2a-protocol-contract') } as const;
+const urlFix = `Put the value of ${ENV.publicUrl} in the card, read when the server starts.`;
+
+export const A2A_RULES: readonly Rule<Server>[] = [
+  {
+    ...shared,
+    id: 'a2a-card',
+    severity: 'error',
+    holds: `GET ${AGENT_CARD_PATH} gives a valid A2A 1.0 or 0.3 card that offers JSON-RPC.`,
+    otherwise: 'Clients cannot discover the agent. The platform routes neither REST nor gRPC.',
+    fix: 'Serve a card with name, description, version, capabilities, skills and a JSONRPC interface.',
+    async check(server) {
+      const reply = await server.card();
+      const card = reply.json;
+      if (reply.status !== 200 || Object.keys(card).length === 0) return `GET ${AGENT_CARD_PATH} got ${shown(reply)}`;
+      const missing = [
+        ...['name', 'description', 'version'].filter((key) => !textOf(card[key])),
+        ...(objectOf(card.capabilities) === card.capabilities ? [] : ['capabilities']),
+        ...(Array.isArray(card.skills) ? [] : ['skills']),
+        ...listOf(card.skills).flatMap((skill, index) =>
+          ['id', 'name'].filter((key) => !textOf(objectOf(skill)[key])).map((key) => `skills[${index}].${key}`),
+        ),
+        ...(jsonRpcUrls(card).length > 0 ? [] : ['URL for JSON-RPC']),
+      ];
+      return missing.map((key) => `The card has no valid ${key}.`);
+    },
+  },
+  {
+    ...shared,
+    id: 'a2a-card-url',
+    severity: 'error',
+    holds: `The card advertises the URL in ${ENV.publicUrl}.`,
+    otherwise: 'The platform does not rewrite the card, so clients that follow it fail or bypass the gateway.',
+    fix: urlFix,
+    needs: 'a2a-card',
+    async check(server) {
+      if (!server.running.launch) throw new NotChecked('the server was started by someone else');
+      const others = jsonRpcUrls((await server.card()).json).filter((url) => url.origin !== new URL(PUBLIC_URL).origin);
+      return others.map((url) => `With ${ENV.publicUrl} set, the card still names ${quote(url)}.`);
+    },
+  },
+  {
+    ...shared,
+    id: 'a2a-card-local',
+    severity: 'warning',
+    holds: 'The card of a server that was already running does not name localhost.',
+    otherwise: `Unless it is only the fallback for an unset ${ENV.publicUrl}, clients that follow it fail.`,
+    fix: urlFix,
+    needs: 'a2a-card',
+    async check(server) {
+      if (server.running.launch) return undefined;
+      const local = jsonRpcUrls((await server.card()).json).filter((url) => LOCAL_HOST.test(url.hostname));
+      return local.map((url) => `The card names ${quote(url)}.`);
+    },
+  },
+  {
+    ...shared,
+    id: 'a2a-version-header',
+    severity: 'warning',
+    holds: 'A request with no A2A-Version header is served.',
+    otherwise: 'Calls fail wherever a runtime or gateway does not allow-list that header.',
+    fix: "Turn on the SDK's compatibility with 0.3, which is what a missing header means.",
+    link: devGuide('runtime-header-allowlist'),
+    needs: 'endpoint',
+    async check({ prober }) {
+      let seen: string | undefined;
+      for (const version of ['1.0', '0.3'] as const) {
+        const reply = await prober.send({ ...taskLookup(version), headers: {} });
+        const { code } = objectOf(reply.json.error);
+        if (code !== METHOD_NOT_FOUND && code !== VERSION_NOT_SUPPORTED) return undefined;
+        seen ??= `Without A2A-Version, a request got ${shown(reply)}`;
+      }
+      return seen;
+    },
+  },
+];
+
+function jsonRpcUrls(card: JsonObject): URL[] {
+  const interfaces = [
+    { url: card.url, transport: card.preferredTransport ?? 'JSONRPC' },
+    ...listOf(card.additionalInterfaces),
+    ...listOf(card.supportedInterfaces),
+  ];
+  const urls = interfaces
+    .map(objectOf)
+    .filter((entry) => textOf(entry.protocolBinding ?? entry.transport).toUpperCase() === 'JSONRPC')
+    .map((entry) => textOf(entry.url));
+  return [...new Set(urls)].filter((url) => URL.canParse(url)).map((url) => new URL(url));
+}

@@ -1,0 +1,114 @@
+import { CONTRACTS } from '../../../containers/contract.js';
+import { objectOf } from '../json.js';
+import { badCall } from '../probes/calls.js';
+import { succeeded } from '../probes/mcp.js';
+import { mediaType, shown } from '../probes/prober.js';
+import type { Server } from '../probes/server.js';
+import { devGuide, NotChecked, type Rule, type Seen } from '../rule.js';
+
+const FOREIGN_HOST = 'runtime.hireable.invalid';
+const LARGE_CALL_KB = 512;
+/** Statuses that say that no handler was reached, whatever the body held. */
+const UNREACHED = [301, 302, 303, 307, 308, 401, 403, 404, 405, 501, 502];
+
+const contract = devGuide('runtime-service-contract');
+
+export const CALL_RULES: readonly Rule<Server>[] = [
+  {
+    id: 'endpoint',
+    severity: 'error',
+    holds: 'The declared protocol is served at its path: /mcp for MCP, / for A2A, /invocations for HTTP and AG-UI.',
+    otherwise: 'Calls get 404, 424 or 502.',
+    fix: 'Serve POST at exactly /mcp (MCP over Streamable HTTP), / (A2A over JSON-RPC) or /invocations (HTTP, AG-UI), with no redirect or login. Or declare the protocol that is served.',
+    link: contract,
+    check: endpointFault,
+  },
+  {
+    id: 'host-header',
+    severity: 'error',
+    holds: 'A Host other than localhost is accepted.',
+    otherwise: 'Calls get 403 or 421, on Runtime only.',
+    fix: 'Turn off the localhost check: createMcpExpressApp({ host: \'0.0.0.0\' }) in TypeScript, FastMCP(host="0.0.0.0") in Python.',
+    link: contract,
+    needs: 'endpoint',
+    async check(server) {
+      const { probe, reply: usual } = await server.call();
+      if (server.running.url.startsWith('https:')) throw new NotChecked('behind TLS, Host is for the proxy to read');
+      const reply = await server.prober.send({ ...probe, headers: { ...probe.headers, host: FOREIGN_HOST } });
+      return reply.status !== usual.status && `With Host: ${FOREIGN_HOST}, a call got ${shown(reply)}`;
+    },
+  },
+  {
+    id: 'content-headers',
+    severity: 'warning',
+    holds: '/invocations takes a call that has no Accept or Content-Type.',
+    otherwise: 'Both are optional in the invoke API. A caller that omits one gets 424.',
+    fix: 'Read the body as JSON and answer in your usual form when those headers are absent.',
+    link: devGuide('runtime-http-protocol-contract'),
+    protocols: ['http', 'agui'],
+    needs: 'endpoint',
+    async check(server) {
+      const { probe } = await server.call();
+      const reply = await server.prober.send({ ...probe, headers: { accept: undefined, 'content-type': undefined } });
+      return [406, 415].includes(reply.status) && `Without Accept and Content-Type, a call got ${shown(reply)}`;
+    },
+  },
+  {
+    id: 'error-status',
+    severity: 'warning',
+    holds: "A caller's mistake is answered with status 200 and an error in the body.",
+    otherwise: 'The platform turns any 4xx or 5xx into a bare 424, so the caller never learns the cause.',
+    fix: 'Answer bad input with 200 and a JSON error, or a RUN_ERROR event for AG-UI.',
+    link: devGuide('runtime-http-protocol-contract'),
+    protocols: ['a2a', 'http', 'agui'],
+    needs: 'endpoint',
+    async check(server) {
+      for (const reply of [(await server.call()).reply, await server.prober.send(badCall(server.protocol))]) {
+        if (reply.status === 0 || reply.status >= 400) return `A bad call got ${shown(reply)}`;
+      }
+      return undefined;
+    },
+  },
+  {
+    id: 'payload-size',
+    severity: 'warning',
+    holds: `A call of ${LARGE_CALL_KB} KB is accepted.`,
+    otherwise: 'A long document gets a bare 424, although a gateway passes 6 MB and the Runtime 100 MB.',
+    fix: "Raise the body limit, as with express.json({ limit: '6mb' }).",
+    link: devGuide('bedrock-agentcore-limits'),
+    needs: 'endpoint',
+    async check(server) {
+      const { probe, reply: usual } = await server.call();
+      const body = probe.body?.padEnd(LARGE_CALL_KB * 1024);
+      const reply = await server.prober.send({ ...probe, body, mayHangUp: true });
+      // A server that refuses a bad call unread may close while we are still sending.
+      if (reply.status === 0 && usual.status !== 200) throw new NotChecked('the server closed the connection');
+      return reply.status !== usual.status && `A call of ${LARGE_CALL_KB} KB got ${shown(reply)}`;
+    },
+  },
+];
+
+async function endpointFault(server: Server): Promise<Seen> {
+  const { path } = CONTRACTS[server.protocol];
+  if (server.protocol === 'mcp') {
+    const replies = [...(await server.handshakes()).values()].map(({ reply }) => reply);
+    const last = replies.at(-1);
+    return last && !replies.some(succeeded) && `initialize at POST ${path} got ${shown(last)}`;
+  }
+
+  const { reply } = await server.call();
+  switch (server.protocol) {
+    case 'a2a': {
+      const isJsonRpc = reply.json.jsonrpc === '2.0' && (succeeded(reply) || 'code' in objectOf(reply.json.error));
+      return !isJsonRpc && `A JSON-RPC request at POST ${path} got ${shown(reply)}`;
+    }
+    case 'agui': {
+      if ([400, 422].includes(reply.status)) throw new NotChecked('the server refuses a run that has no message');
+      const isRun = ['RUN_STARTED', 'RUN_ERROR'].includes(String(reply.json.type));
+      const isStream = mediaType(reply) === 'text/event-stream';
+      return !(isRun && isStream) && `A run at POST ${path} did not stream RUN_STARTED. It got ${shown(reply)}`;
+    }
+    case 'http':
+      return UNREACHED.includes(reply.status) && `POST ${path} got ${shown(reply)}`;
+  }
+}

@@ -1,0 +1,89 @@
+import { elfMachine } from '../../image/elf.js';
+import type { Blob } from '../../image/image.js';
+import { holdsPrivateKey } from '../../image/secrets.js';
+import { excerpt } from '../json.js';
+import { entriesOf, type LayerEntry } from '../probes/layers.js';
+import { devGuide, judge, type Outcome, type Rule, sellerGuide, skip } from '../rule.js';
+
+const MACH_O_MAGICS = ['cffaedfe', 'cafebabe'];
+
+/** Published packages, whose test keys and sample settings are no secret of the seller's. */
+const THIRD_PARTY = /\/(node_modules|site-packages|dist-packages|gems|pkg\/mod)\/|^\/usr\/(local\/)?(lib|share|go)\//;
+const PLATFORM_WORDS =
+  /[-_.]?(linux|darwin|android|freebsd|musl|gnu|glibc|x64|x86[-_]64|amd64|ia32|aarch64|arm(64|v\dl?)?)/g;
+
+/** What one reading of the layers turned up. */
+interface Contents {
+  readonly secrets: readonly string[];
+  readonly foreignBinaries: readonly string[];
+}
+
+export const LAYER_RULES: readonly Rule<Contents>[] = [
+  {
+    id: 'image-secrets',
+    severity: 'error',
+    holds: 'No layer holds a .env file, a private key, a credentials file or a .git folder.',
+    otherwise: 'Marketplace rejects the image, or every buyer can read the secret.',
+    fix: 'Keep it out of the build, as with .dockerignore: deleting it in a later layer is not enough. Then replace the secret.',
+    link: sellerGuide('container-product-policies'),
+    check: ({ secrets }) => secrets.map((path) => `The image holds ${excerpt(path)}.`),
+  },
+  {
+    id: 'image-binaries',
+    severity: 'error',
+    holds: 'Every program and native addon has a build for linux/arm64.',
+    otherwise: 'The server crashes on loading it, and callers get 424.',
+    fix: 'Install dependencies inside the arm64 build, in place of copying them from your machine.',
+    link: devGuide('runtime-troubleshooting'),
+    check: ({ foreignBinaries }) => foreignBinaries.map((path) => `${excerpt(path)} is not built for linux/arm64.`),
+  },
+];
+
+export async function judgeLayers(layers: readonly Blob[]): Promise<Outcome[]> {
+  if (layers.some(({ mediaType }) => mediaType.endsWith('zstd')))
+    return skip(LAYER_RULES, 'a layer is compressed with zstd');
+  return judge(LAYER_RULES, await contentsOf(layers));
+}
+
+async function contentsOf(layers: readonly Blob[]): Promise<Contents> {
+  const secrets = new Set<string>();
+  const foreign = new Map<string, string>();
+  const native = new Set<string>();
+  for await (const entry of entriesOf(layers)) {
+    const secret = secretIn(entry);
+    if (secret) secrets.add(secret);
+    const platform = platformOf(entry);
+    if (platform === 'arm64') native.add(familyOf(entry.path));
+    if (platform === 'other') foreign.set(familyOf(entry.path), entry.path);
+  }
+  return {
+    secrets: [...secrets],
+    foreignBinaries: [...foreign].flatMap(([family, path]) => (native.has(family) ? [] : path)),
+  };
+}
+
+/** Stricter about proof than the builder's filter, since a finding here stops a release. */
+function secretIn({ path, head }: LayerEntry): string | undefined {
+  if (THIRD_PARTY.test(path) || head.length === 0) return undefined;
+  if (path.includes('/.git/')) return path.slice(0, path.indexOf('/.git/') + '/.git'.length);
+  const text = head.toString('latin1');
+  const isSecret =
+    /\/(\.env(\.(?!example|sample|template|dist)[^/]+)?|\.aws\/credentials|\.git-credentials|\.netrc)$/.test(path) ||
+    (/\/\.(npmrc|pypirc)$/.test(path) && /(_auth|_authToken|password) *= *[^\s$]/.test(text)) ||
+    holdsPrivateKey(text);
+  return isSecret ? path : undefined;
+}
+
+function platformOf({ path, isExecutable, head }: LayerEntry): 'arm64' | 'other' | undefined {
+  const isLibrary = /\.(node|so)(\.\d+)*$/.test(path);
+  if (!(isLibrary || isExecutable) || /\/(tests?|testdata)\//.test(path)) return undefined;
+  const machine = elfMachine(head);
+  if (machine) return machine === 'arm64' ? 'arm64' : 'other';
+  return isLibrary && MACH_O_MAGICS.includes(head.toString('hex', 0, 4)) ? 'other' : undefined;
+}
+
+/** Packages often carry a build for every platform, so a foreign one matters only if its family has no other. */
+function familyOf(path: string): string {
+  const [inPackage] = /^.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(path) ?? [];
+  return (inPackage ?? path).replace(PLATFORM_WORDS, '');
+}

@@ -1,0 +1,39 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Offering } from '../../../containers/offering.js';
+import type { Lock } from '../../product/lock.js';
+import { quote } from '../json.js';
+import { devGuide, NotChecked, type Rule } from '../rule.js';
+
+export interface Recording {
+  readonly recorded: Lock['recorded'];
+  /** The fingerprint that the source has now. */
+  readonly fingerprint: string;
+  /** What it was just seen to serve. */
+  readonly offering?: Offering;
+}
+
+export const LOCK_CURRENT: Rule<Recording> = {
+  id: 'lock-current',
+  severity: 'error',
+  holds: 'What hireable.lock records of a source that synth cannot boot is what that source serves now.',
+  otherwise: "An unchecked container is deployed, and the buyer's guide describes tools that it no longer has.",
+  fix: 'Run `hireable lock` again, with the --url or --env-file that it needed before, and commit hireable.lock.',
+  link: devGuide('gateway-target-MCPservers'),
+  check({ recorded, fingerprint, offering }) {
+    if (!recorded) throw new NotChecked('hireable.lock has no record yet, and synth needs one: run `hireable lock`');
+    const source = recorded.fingerprint === fingerprint ? [] : ['The source has changed since it was recorded.'];
+    if (!offering) return source;
+    const [before, now] = [shapes(recorded.offering), shapes(offering)];
+    const skills = [...new Set([...before.keys(), ...now.keys()])]
+      .filter((name) => !isDeepStrictEqual(before.get(name), now.get(name)))
+      .map(
+        (name) =>
+          `The skill ${quote(name)} ${before.has(name) ? (now.has(name) ? 'has changed' : 'is gone') : 'is new'}.`,
+      );
+    return [...source, ...skills];
+  },
+};
+
+function shapes({ skills }: Offering) {
+  return new Map(skills.map((skill) => [skill.name, [skill.description, skill.inputSchema, skill.outputSchema]]));
+}

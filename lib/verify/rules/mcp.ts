@@ -1,0 +1,104 @@
+import { randomUUID } from 'node:crypto';
+import { MCP_VERSIONS } from '../../../containers/contract.js';
+import { objectOf, quote } from '../json.js';
+import { handshake, mcpProbe, succeeded } from '../probes/mcp.js';
+import { shown } from '../probes/prober.js';
+import type { Server } from '../probes/server.js';
+import { devGuide, NotChecked, type Rule, sellerGuide } from '../rule.js';
+
+const protocols = ['mcp'] as const;
+const statelessFix =
+  'Serve each request alone: sessionIdGenerator: undefined in TypeScript, stateless_http=True in Python.';
+
+export const MCP_RULES: readonly Rule<Server>[] = [
+  {
+    id: 'mcp-version',
+    severity: 'error',
+    holds: `The server speaks one of the MCP versions that a gateway can list: ${MCP_VERSIONS.join(', ')}.`,
+    otherwise: 'Creating the gateway target fails.',
+    fix: 'Upgrade the MCP SDK, and answer initialize with the version that was asked for.',
+    link: devGuide('gateway-target-MCPservers'),
+    protocols,
+    needs: 'endpoint',
+    async check(server) {
+      const all = [...(await server.handshakes()).values()];
+      const offered = all.map(({ reply }) => objectOf(reply.json.result).protocolVersion).find(Boolean);
+      return !all.some(({ session }) => session) && `Whatever is asked for, the server offers ${quote(offered)}.`;
+    },
+  },
+  {
+    id: 'mcp-every-version',
+    severity: 'warning',
+    holds: 'The server speaks all four of those versions.',
+    otherwise:
+      "A buyer whose gateway lists only a missing version cannot create the target. CDK's default lists only 2025-03-26.",
+    fix: 'Upgrade the MCP SDK, or ship it as a stdio source, which is served in all four.',
+    link: devGuide('gateway-using'),
+    protocols,
+    needs: 'mcp-version',
+    async check(server) {
+      const missing = [...(await server.handshakes())].flatMap(([version, { session }]) => (session ? [] : [version]));
+      return missing.length > 0 && `The server does not speak ${missing.join(', ')}.`;
+    },
+  },
+  {
+    id: 'mcp-tools',
+    severity: 'error',
+    holds: 'The server has the tools capability, and tools/list ends with at least one tool, each named differently.',
+    otherwise: 'The gateway target fails to sync.',
+    fix: 'Register the tools before the server starts, and give no nextCursor on the last page.',
+    link: devGuide('gateway-target-MCPservers'),
+    protocols,
+    needs: 'mcp-version',
+    async check(server) {
+      const opening = (await server.handshakes()).get((await server.session()).version)?.reply.json.result;
+      if (!objectOf(objectOf(opening).capabilities).tools) return 'The server does not declare the tools capability.';
+      const { tools, problem } = await server.toolList();
+      if (problem) return problem;
+      if (tools.length === 0) return 'tools/list is empty.';
+      const names = new Set<string>();
+      return tools.flatMap((tool) => {
+        if (typeof tool.name !== 'string' || !tool.name) return `A tool has no name: ${quote(tool)}`;
+        if (names.has(tool.name)) return `Two tools are named ${quote(tool.name)}.`;
+        names.add(tool.name);
+        return [];
+      });
+    },
+  },
+  {
+    id: 'mcp-stateless',
+    severity: 'error',
+    holds: 'A fresh process answers tools/list with no initialize before it.',
+    otherwise: 'Calls fail whenever they reach a new microVM, and Marketplace requires a stateless server.',
+    fix: statelessFix,
+    link: sellerGuide('bedrock-agentcore-runtime'),
+    protocols,
+    needs: 'mcp-tools',
+    async check(server) {
+      const replies = await server.uninitializedLists();
+      const reply = replies.get((await server.session()).version);
+      if (reply && ![...replies.values()].some(succeeded)) return `With no initialize, tools/list got ${shown(reply)}`;
+      if (!server.running.launch) throw new NotChecked('it needs no session, but the process may not be fresh');
+      return undefined;
+    },
+  },
+  {
+    id: 'mcp-session-id',
+    severity: 'error',
+    holds: 'An Mcp-Session-Id that the server never issued is accepted.',
+    otherwise: 'The platform adds an id of its own, so initialize works and tools/list fails.',
+    fix: statelessFix,
+    link: devGuide('runtime-mcp-protocol-contract'),
+    protocols,
+    needs: 'mcp-tools',
+    async check(server) {
+      for (const [version, opened] of await server.handshakes()) {
+        if (!opened.session) continue;
+        const { session, reply: opening } = await handshake(server.prober, { version, id: randomUUID() });
+        const reply = session ? await server.prober.send(mcpProbe(session, 'tools/list')) : opening;
+        if (!succeeded(reply)) return `With a session id made by the platform, ${version} got ${shown(reply)}`;
+      }
+      return undefined;
+    },
+  },
+];

@@ -1,0 +1,122 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { PING_PATH } from '../../../containers/contract.js';
+import { excerpt, quote } from '../json.js';
+import { mcpProbe } from '../probes/mcp.js';
+import { mediaType, type Reply, shown } from '../probes/prober.js';
+import type { Server } from '../probes/server.js';
+import { devGuide, NotChecked, type Rule, type Seen } from '../rule.js';
+
+/** As seconds this is the year 5138, and as milliseconds 1973. */
+const MAX_UNIX_SECONDS = 1e11;
+const CLOCK_TICK_MS = 1100;
+const REPEATED_PINGS = 3;
+
+const link = devGuide('runtime-http-protocol-contract');
+const fix = 'Answer GET /ping with 200 and the JSON {"status":"Healthy"}, or "HealthyBusy" during background work.';
+
+export const PING_RULES: readonly Rule<Server>[] = [
+  {
+    id: 'ping',
+    severity: 'error',
+    holds: 'GET /ping answers 200 with a JSON status of Healthy or HealthyBusy.',
+    otherwise: 'The session never becomes ready.',
+    fix,
+    link,
+    protocols: ['a2a', 'http', 'agui'],
+    check: async (server) => pingFault(await server.ping()),
+  },
+  {
+    id: 'mcp-health',
+    severity: 'error',
+    holds: 'GET /ping gets neither 502 nor 429. If it has no JSON status, a bare JSON-RPC ping gets 2xx or 400.',
+    otherwise: 'The session never becomes ready, or is stopped as unhealthy.',
+    fix,
+    link: devGuide('runtime-mcp-protocol-contract'),
+    protocols: ['mcp'],
+    needs: 'endpoint',
+    async check(server) {
+      const ping = await server.ping();
+      if (ping.status === 502 || ping.status === 429) return pingFault(ping);
+      if (!pingFault(ping)) return undefined;
+      const reply = await server.prober.send(mcpProbe({}, 'ping'));
+      return reply.status >= 300 && reply.status !== 400 && `A JSON-RPC ping got ${shown(reply)}`;
+    },
+  },
+  {
+    id: 'mcp-ping',
+    severity: 'warning',
+    holds: 'An MCP server also answers GET /ping with a JSON status.',
+    otherwise:
+      "It cannot say that it is busy, so background work is stopped as idle. Marketplace's local test calls it.",
+    fix,
+    link: devGuide('runtime-mcp-protocol-contract'),
+    protocols: ['mcp'],
+    needs: 'mcp-health',
+    check: async (server) => pingFault(await server.ping()),
+  },
+  {
+    id: 'ping-timestamp',
+    severity: 'error',
+    holds: "The ping's time_of_last_update, if there is one, is in whole Unix seconds.",
+    otherwise: 'The platform misreads it, and stops a session that is doing background work.',
+    fix: 'Send Math.floor(Date.now() / 1000) as of the last change of status.',
+    link,
+    async check(server) {
+      const time = (await server.ping()).json.time_of_last_update;
+      const isSeconds = typeof time === 'number' && Number.isInteger(time) && time >= 0 && time < MAX_UNIX_SECONDS;
+      return time !== undefined && !isSeconds && `time_of_last_update is ${quote(time)}.`;
+    },
+  },
+  {
+    id: 'ping-idle',
+    severity: 'error',
+    holds: 'While the server is idle, time_of_last_update stands still.',
+    otherwise: 'No session ever idles out. Each is billed for eight hours, until the session quota refuses new ones.',
+    fix: 'Change time_of_last_update only when the status changes, or leave it out while idle.',
+    link,
+    needs: 'ping-timestamp',
+    async check(server) {
+      const first = (await server.ping()).json;
+      if (first.time_of_last_update === undefined) return undefined;
+      await delay(CLOCK_TICK_MS);
+      const second = (await server.prober.send({ path: PING_PATH })).json;
+      if (first.status !== 'Healthy' || second.status !== 'Healthy') throw new NotChecked('the server was not idle');
+      const [before, after] = [first, second].map((ping) => quote(ping.time_of_last_update));
+      return before !== after && `Between two idle pings, time_of_last_update went from ${before} to ${after}.`;
+    },
+  },
+  {
+    id: 'ping-busy',
+    severity: 'warning',
+    holds: 'A ping that says HealthyBusy has a time_of_last_update.',
+    otherwise: 'Sellers report background work being stopped at the idle timeout.',
+    fix: 'While busy, send time_of_last_update in Unix seconds.',
+    link,
+    async check(server) {
+      const { status, time_of_last_update: time } = (await server.ping()).json;
+      if (time === undefined && status !== 'HealthyBusy') throw new NotChecked('the server was not busy');
+      return time === undefined && 'The ping says HealthyBusy, with no time_of_last_update.';
+    },
+  },
+  {
+    id: 'ping-logs',
+    severity: 'warning',
+    holds: 'Pings are not logged.',
+    otherwise: 'The platform pings all the time, so the logs are unreadable and cost more.',
+    fix: 'Leave /ping out of the access log.',
+    link: devGuide('runtime-troubleshooting'),
+    async check({ launch, prober }) {
+      // One more than is counted, since the line for the last may still be on its way.
+      for (let sent = 0; sent <= REPEATED_PINGS; sent++) await prober.send({ path: PING_PATH });
+      const lines = launch.output().match(/^.*\bping\b.*$/gim) ?? [];
+      return lines.length >= REPEATED_PINGS && `Each ping is logged: ${excerpt(lines.at(-1) ?? '')}`;
+    },
+  },
+];
+
+function pingFault(reply: Reply): Seen {
+  const { status } = reply.json;
+  if (reply.status !== 200 || (status !== 'Healthy' && status !== 'HealthyBusy'))
+    return `GET /ping got ${shown(reply)}`;
+  return mediaType(reply) !== 'application/json' && `GET /ping has the Content-Type ${quote(mediaType(reply))}.`;
+}

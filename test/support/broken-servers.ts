@@ -1,0 +1,105 @@
+const tool = (changes: string) => `serve({ tools: [{ ...TOOL, ${changes} }] })`;
+const card = (changes: string) => `serve({ card: { ...healthy().card, ${changes} } })`;
+const ping = (body: string) => `serve({ ping: () => (${body}) })`;
+const when = (condition: string, reply: string) =>
+  `serve({ intercept: ({ url, headers, body, method, response }) => ${condition} && (${reply}) })`;
+
+/** The rule, the protocol, a change to contract-server.cjs that breaks that rule alone, and what the finding shows. */
+export const BROKEN_SERVERS: [rule: string, protocol: string, code: string, seen: RegExp][] = [
+  ['starts', 'mcp', `throw new Error('No API key')`, /exited with code 1 .*No API key/s],
+  ['bind-port', 'mcp', 'serve({ port: 3000 })', /port 3000, but MCP is called on 8000/],
+  ['bind-port', 'http', 'serve(); serve()', /8080 is opened twice/],
+  ['bind-address', 'a2a', `serve({ host: '127.0.0.1' })`, /only on 127.0.0.1/],
+  ['reserved-port', 'http', `serve({ port: 4318 }).on('listening', () => serve())`, /port 4318/],
+  ['stays-up', 'http', when(`url === '/invocations'`, 'JSON.parse(body)'), /exited with code 1 .*SyntaxError/s],
+  ['responsive', 'mcp', when('true', `response.socket.end('garbage'), true`), /POST \/mcp failed: Parse Error/],
+  [
+    'responsive',
+    'a2a',
+    when(`url === '/ping'`, 'response.socket.destroy(), true'),
+    /GET \/ping failed: socket hang up/,
+  ],
+  [
+    'responsive',
+    'mcp',
+    when(
+      `method === 'initialize'`,
+      `require('stream').Readable.from({ *[Symbol.iterator]() { for (;;) yield Buffer.alloc(1e6, 'x') } }).pipe(response), true`,
+    ),
+    /sent over 64 MB/,
+  ],
+
+  [
+    'endpoint',
+    'mcp',
+    when(`url === '/mcp'`, `response.writeHead(307, { location: '/mcp/' }).end(), true`),
+    /307, a redirect to \/mcp\//,
+  ],
+  ['endpoint', 'a2a', when(`url === '/'`, `[200, '<h1>Welcome</h1>']`), /Welcome/],
+  ['endpoint', 'http', `serve({ protocol: 'mcp', port: 8080 })`, /POST \/invocations got 404/],
+  ['endpoint', 'agui', `serve({ protocol: 'http', run: () => ({}) })`, /did not stream RUN_STARTED/],
+  ['host-header', 'mcp', when(`!headers.host.startsWith('127.')`, `[421, 'Invalid Host']`), /421: Invalid Host/],
+  ['content-headers', 'http', when(`body && !headers['content-type']`, `[415, '']`), /415/],
+  ['error-status', 'http', when(`body.trim() === '{'`, `[400, 'Bad JSON']`), /400: Bad JSON/],
+  ['payload-size', 'a2a', when('body.length > 102400', `[413, 'Too large']`), /512 KB got 413/],
+
+  ['ping', 'http', when(`url === '/ping'`, `[404, '']`), /404/],
+  ['ping', 'a2a', ping(`{ status: 'ok' }`), /"status":"ok"/],
+  ['ping', 'agui', ping(`'{"status":"Healthy"}'`), /text\/plain/],
+  ['mcp-health', 'mcp', when(`url === '/ping'`, `[502, '']`), /502/],
+  ['mcp-health', 'mcp', when(`(url === '/ping' || method === 'ping')`, `[404, '']`), /JSON-RPC ping got 404/],
+  ['mcp-ping', 'mcp', ping(`'ok'`), /200: ok/],
+  ['ping-timestamp', 'http', ping(`{ status: 'Healthy', time_of_last_update: Date.now() }`), /is \d{13}/],
+  ['ping-timestamp', 'mcp', ping(`{ status: 'Healthy', time_of_last_update: '2027-01-01' }`), /is "2027/],
+  ['ping-idle', 'http', ping(`{ status: 'Healthy', time_of_last_update: Math.floor(Date.now() / 1000) }`), /went from/],
+  ['ping-busy', 'http', ping(`{ status: 'HealthyBusy' }`), /no time_of_last_update/],
+  ['ping-logs', 'http', when('true', `console.log('GET', url)`), /GET \/ping/],
+
+  ['mcp-version', 'mcp', `serve({ versions: ['2024-11-05'] })`, /offers "2024-11-05"/],
+  ['mcp-every-version', 'mcp', `serve({ versions: ['2025-06-18', '2025-03-26'] })`, /2026-07-28, 2025-11-25\./],
+  ['mcp-tools', 'mcp', 'serve({ tools: [] })', /is empty/],
+  ['mcp-tools', 'mcp', 'serve({ tools: [TOOL, TOOL, null] })', /Two tools are named "shout".*no name/s],
+  ['mcp-tools', 'mcp', `serve({ list: () => ({ tools: [], nextCursor: 'more' }) })`, /never ends/],
+  [
+    'mcp-stateless',
+    'mcp',
+    `let ready; serve({ intercept: ({ method }) => ((ready ||= method === 'initialize'), method === 'tools/list' && !ready && [400, 'Not initialized']) })`,
+    /400: Not initialized/,
+  ],
+  [
+    'mcp-session-id',
+    'mcp',
+    when(`method === 'tools/list' && headers['mcp-session-id']`, `[404, 'No such session']`),
+    /No such session/,
+  ],
+
+  ['tool-input', 'mcp', tool(`inputSchema: { type: 'string' }`), /"shout" takes {"type":"string"}/],
+  [
+    'tool-schema-refs',
+    'mcp',
+    `const late = { ...TOOL, name: 'late', outputSchema: { type: 'object', properties: { a: { anyOf: [{ $ref: '#' }] } } } };
+     serve({ list: (cursor) => (cursor ? { tools: [late] } : { tools: [TOOL], nextCursor: '2' }) })`,
+    /"late" has \$ref or \$defs in its outputSchema/,
+  ],
+  ['tool-name-length', 'mcp', tool(`name: 'x'.repeat(55)`), /"shouter___x+", which has 65 characters/],
+  ['tool-name-characters', 'mcp', tool(`name: 'text.shout'`), /has "\."/],
+  ['tool-description', 'mcp', tool('description: undefined'), /has no description/],
+  ['tool-description', 'mcp', tool(`name: 'shout_a_text', description: 'Shout a text.'`), /described only as/],
+  [
+    'tool-count',
+    'mcp',
+    `serve({ tools: Array.from({ length: 1001 }, (_, n) => ({ ...TOOL, name: 't' + n })) })`,
+    /1001 tools/,
+  ],
+
+  ['a2a-card', 'a2a', when(`url.endsWith('card.json')`, `[404, '']`), /agent-card.json got 404/],
+  ['a2a-card', 'a2a', card(`version: 1, skills: [{ name: 'Shout' }]`), /valid version.*valid skills\[0\]\.id/s],
+  ['a2a-card', 'a2a', card(`preferredTransport: 'GRPC'`), /URL for JSON-RPC/],
+  ['a2a-card-url', 'a2a', card(`url: 'http://localhost:9000/'`), /still names "http:\/\/localhost:9000\/"/],
+  [
+    'a2a-version-header',
+    'a2a',
+    when(`method && !headers['a2a-version']`, `[200, { jsonrpc: '2.0', id: 1, error: { code: -32009 } }]`),
+    /-32009/,
+  ],
+];

@@ -1,0 +1,110 @@
+import { once } from 'node:events';
+import { createRequire } from 'node:module';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { loadProduct } from '../../lib/product/load.js';
+import { SERVER_RULES } from '../../lib/verify/catalogue.js';
+import { check } from '../../lib/verify/check.js';
+import { reportOf } from '../../lib/verify/report.js';
+import { bundleRunner } from '../../lib/verify/runners/bundle.js';
+import { urlRunner } from '../../lib/verify/runners/url.js';
+import { BROKEN_SERVERS } from '../support/broken-servers.js';
+import { serverProduct } from '../support/existing-server.js';
+
+const { serve, healthy } = createRequire(import.meta.url)('../support/contract-server.cjs');
+
+async function checked(code, protocols, adjust = (running) => running) {
+  const dir = serverProduct(code, `protocols: [${protocols}]`);
+  const product = loadProduct(dir);
+  const runner = async (...args) => adjust(await bundleRunner(dir)(...args));
+  return reportOf((await check({ runner, protocols: product.protocols, product })).outcomes, new Map());
+}
+
+async function checkedAtUrl(changes) {
+  const server = serve({ ...changes, host: '127.0.0.1', port: 0 });
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  const runner = urlRunner(`http://127.0.0.1:${server.address().port}`);
+  return reportOf((await check({ runner, protocols: [changes.protocol] })).outcomes, new Map());
+}
+
+const ids = (checks) => checks.map(({ rule }) => rule);
+
+describe('a server that we start', () => {
+  test('gets no finding when it is healthy', async () => {
+    const report = await checked('serve()', 'mcp, a2a, http, agui');
+    expect(report.findings).toEqual([]);
+    expect(new Set(ids(report.notChecked))).toEqual(new Set(['ping-busy']));
+  });
+
+  test.concurrent.each(BROKEN_SERVERS)('trips %s alone on %s (%#)', async (rule, protocol, code, seen) => {
+    const { findings } = await checked(code, protocol);
+    expect(findings).toMatchObject([{ rule, protocol, message: expect.stringMatching(seen) }]);
+  });
+
+  test('trips port-variable alone when several protocols follow PORT', async () => {
+    const { findings } = await checked('serve({ port: process.env.PORT })', 'mcp, http');
+    expect(ids(findings)).toEqual(['port-variable', 'port-variable']);
+  });
+
+  test('may follow PORT when it serves one protocol', async () => {
+    expect((await checked('serve({ port: process.env.PORT })', 'mcp')).findings).toEqual([]);
+  });
+
+  test('trips start-time alone when it took long to listen', async () => {
+    const slow = (running) => ({ ...running, launch: { ...running.launch, startMs: 12_340 } });
+    const { findings } = await checked('serve()', 'http', slow);
+    expect(findings).toMatchObject([{ rule: 'start-time', message: 'The server took 12.3 s to listen.' }]);
+  });
+
+  test.each([
+    ['never answers', 'true'],
+    ['spins', '{ for (;;); }'],
+    ['drips', `!!setInterval(() => response.write(' '), 10)`],
+    ['floods its log', `!!setInterval(() => process.stdout.write('x'.repeat(1e5)))`],
+  ])('is given up on, and asked no more, when it %s', async (_, behaviour) => {
+    const impatient = (running) => ({ ...running, timeoutMs: 200 });
+    const report = await checked(`serve({ intercept: ({ response }) => ${behaviour} })`, 'mcp', impatient);
+    expect(report.findings).toMatchObject([{ rule: 'responsive', message: expect.stringContaining('within 0.2 s') }]);
+    expect(ids(report.notChecked)).toEqual(expect.arrayContaining(['endpoint', 'mcp-tools', 'tool-input']));
+  });
+
+  test('may have a property named $ref, and a timestamp that stands still', async () => {
+    const code = `serve({
+      tools: [{ ...TOOL, inputSchema: { type: 'object', properties: { $ref: { default: { $ref: 'a' } } } } }],
+      ping: () => ({ status: 'Healthy', time_of_last_update: 1800000000 }),
+    })`;
+    expect(await checked(code, 'mcp')).toMatchObject({ findings: [], notChecked: [] });
+  });
+
+  test('has no skill called', async () => {
+    expect((await checked('serve({ run: () => process.exit(1) })', 'mcp, a2a, http, agui')).findings).toEqual([]);
+  });
+});
+
+describe('a server that is already running', () => {
+  test('has the rules about its process reported as not checked', async () => {
+    const report = await checkedAtUrl({ protocol: 'mcp' });
+    expect(report.findings).toEqual([]);
+    expect(ids(report.notChecked)).toEqual([
+      'ping-busy',
+      'ping-logs',
+      'mcp-stateless',
+      'start-time',
+      'bind-port',
+      'bind-address',
+      'reserved-port',
+      'port-variable',
+      'stays-up',
+    ]);
+  });
+
+  test('trips a2a-card-local alone when its card names localhost', async () => {
+    const { findings } = await checkedAtUrl({ protocol: 'a2a', card: { ...healthy().card, url: 'http://[::1]:9000' } });
+    expect(findings).toMatchObject([{ rule: 'a2a-card-local', severity: 'warning' }]);
+  });
+});
+
+test('every rule has a server that breaks it', () => {
+  const tested = [...BROKEN_SERVERS.map(([rule]) => rule), 'port-variable', 'start-time', 'a2a-card-local'];
+  expect(SERVER_RULES.map(({ id }) => id).filter((id) => !tested.includes(id))).toEqual([]);
+});
