@@ -71,7 +71,7 @@ exports.healthy = healthy;
 exports.TOOL = TOOL;
 exports.serve = (changes = {}) => {
   const parts = { ...healthy(), ...changes };
-  const server = createServer(async (request, response) => {
+  async function handle(request, response) {
     const body = Buffer.concat(await request.toArray()).toString();
     let message;
     try {
@@ -85,6 +85,7 @@ exports.serve = (changes = {}) => {
     response
       .writeHead(status, { 'content-type': type })
       .end(typeof content === 'string' ? content : JSON.stringify(content));
-  });
+  }
+  const server = createServer((request, response) => void handle(request, response));
   return server.listen(parts.port ?? { mcp: 8000, a2a: 9000 }[parts.protocol] ?? 8080, parts.host);
 };

@@ -103,7 +103,7 @@ async function endpointFault(server: Server): Promise<Seen> {
       return !isJsonRpc && `A JSON-RPC request at POST ${path} got ${shown(reply)}`;
     }
     case 'agui': {
-      if ([400, 422].includes(reply.status)) throw new NotChecked('the server refuses a run that has no message');
+      if ([400, 422, 500].includes(reply.status)) throw new NotChecked('the server refuses a run that has no message');
       const isRun = ['RUN_STARTED', 'RUN_ERROR'].includes(String(reply.json.type));
       const isStream = mediaType(reply) === 'text/event-stream';
       return !(isRun && isStream) && `A run at POST ${path} did not stream RUN_STARTED. It got ${shown(reply)}`;

@@ -73,8 +73,7 @@ function call(connection: Connection, { skill, input, answers = {} }: Trial): Pr
   const [only, another] = Object.values(answers);
   return connection.call(skill, input, {
     // Not every protocol carries the name of a question.
-    onQuestion: ({ name = '' }) =>
-      Object.hasOwn(answers, name) ? answers[name] : another === undefined ? only : undefined,
+    onQuestion: ({ name }) => (Object.hasOwn(answers, name) ? answers[name] : another === undefined ? only : undefined),
   });
 }
 

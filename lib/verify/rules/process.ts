@@ -5,7 +5,6 @@ import type { Server } from '../probes/server.js';
 import { devGuide, NotChecked, type Rule } from '../rule.js';
 
 const SLOW_START_MS = 10_000;
-const ALL_INTERFACES = ['0.0.0.0', '::', '::0'];
 const RESERVED_PORTS = [1144, 1514, 1571, 2049, 4317, 4318, 8443, 48620, 48640, 53530, 53531, 53532];
 
 const contract = devGuide('runtime-service-contract');
@@ -61,9 +60,7 @@ export const PROCESS_RULES: readonly Rule<Server>[] = [
     needs: 'bind-port',
     check(server) {
       const hosts = contractHosts(server);
-      return (
-        !hosts.some((host) => ALL_INTERFACES.includes(host)) && `The server listens only on ${hosts.join(' and ')}.`
-      );
+      return !hosts.some(isEverywhere) && `The server listens only on ${hosts.join(' and ')}.`;
     },
   },
   {
@@ -112,10 +109,17 @@ export const PROCESS_RULES: readonly Rule<Server>[] = [
     link: troubleshooting,
     async check(server) {
       if (await server.exit()) throw new NotChecked('the server exited');
-      return server.prober.trouble;
+      const { trouble } = server.prober;
+      const isCutOff = server.running.launch?.listeners && !contractHosts(server).some(isEverywhere);
+      if (trouble && isCutOff) throw new NotChecked('the server listens where it cannot be reached');
+      return trouble;
     },
   },
 ];
+
+function isEverywhere(host: string): boolean {
+  return ['0.0.0.0', '::', '::0'].includes(host);
+}
 
 function listenersOf({ launch }: Server): readonly Listener[] {
   if (!launch.listeners) throw new NotChecked("the container's sockets could not be read");

@@ -1,0 +1,51 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { loadProduct } from '../../lib/product/load.js';
+import { check } from '../../lib/verify/check.js';
+import { reportOf } from '../../lib/verify/report.js';
+import { bundleRunner } from '../../lib/verify/runners/bundle.js';
+import { serverProduct } from '../support/existing-server.js';
+import { ROOT } from '../support/project.js';
+
+/** The servers import their SDKs from this repository, so they are started in place. */
+async function findingsFor(protocol, file, then = '') {
+  const path = join(ROOT, 'test/support/documented-servers', file);
+  const dir = serverProduct(
+    `import(${JSON.stringify(path)}).then((server) => { ${then} })`,
+    `protocols: [${protocol}]`,
+  );
+  const { outcomes, offering } = await check({
+    runner: bundleRunner(dir),
+    protocols: [protocol],
+    product: loadProduct(dir),
+  });
+  const { findings } = reportOf(outcomes, new Map());
+  return { offering, rules: findings.map(({ severity, rule }) => `${severity} ${rule}`) };
+}
+
+describe.concurrent('a server on an official SDK', () => {
+  test.each([
+    ['mcp', 'mcp.mjs', '', ['mcp-ping']],
+    ['mcp', 'mcp-v1.mjs', 'server.serve()', ['payload-size', 'mcp-ping', 'mcp-every-version']],
+    ['a2a', 'a2a.mjs', '', ['payload-size', 'a2a-version-header']],
+    ['http', 'http.mjs', '', ['content-headers', 'error-status']],
+    ['agui', 'agui.mjs', '', ['content-headers', 'error-status']],
+  ])('gets only warnings on %s: %s', async (protocol, file, then, warnings) => {
+    const { rules } = await findingsFor(protocol, file, then);
+    expect(rules).toEqual(warnings.map((rule) => `warning ${rule}`));
+  });
+
+  test.each([
+    [`{ host: '127.0.0.1' }`, ['host-header', 'bind-address']],
+    ['{ hasSessions: true }', ['mcp-stateless', 'mcp-session-id']],
+  ])("gets errors with the SDK's settings for a laptop: %s", async (settings, errors) => {
+    const { rules } = await findingsFor('mcp', 'mcp-v1.mjs', `server.serve(${settings})`);
+    expect(rules.filter((rule) => rule.startsWith('error'))).toEqual(errors.map((rule) => `error ${rule}`));
+  });
+
+  test('has its skills and card discovered', async () => {
+    const { offering } = await findingsFor('a2a', 'a2a.mjs');
+    expect(offering.skills).toMatchObject([{ name: 'shout', description: 'Turn a text into capitals.' }]);
+    expect(offering.card.supportedInterfaces).toMatchObject([{ protocolVersion: '1.0' }]);
+  });
+});
