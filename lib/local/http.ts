@@ -1,0 +1,34 @@
+export type Handler = (request: Request) => Promise<Response>;
+
+/** Headers that every hop forwards without being asked to. */
+export const STANDARD_HEADERS = ['content-type', 'accept', 'traceparent', 'tracestate', 'baggage', 'x-amzn-trace-id'];
+export const MCP_SESSION_HEADER = 'mcp-session-id';
+export const MCP_VERSION_HEADER = 'mcp-protocol-version';
+export const MCP_HEADERS = [MCP_VERSION_HEADER, 'mcp-method', 'mcp-name'];
+
+export function pickHeaders(headers: Headers, names: readonly string[]): Headers {
+  const wanted = new Set(names.map((name) => name.toLowerCase()));
+  return new Headers([...headers].filter(([name]) => wanted.has(name)));
+}
+
+/** Undefined when the body is larger than `maxBytes`. */
+export async function readBody({ body, headers }: Request, maxBytes: number): Promise<Buffer<ArrayBuffer> | undefined> {
+  if (Number(headers.get('content-length')) > maxBytes) return undefined;
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    if (size > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** An error as AWS's REST APIs send it. */
+export function awsError(status: number, type: string, message: string): Response {
+  return Response.json({ message }, { status, headers: { 'x-amzn-errortype': type } });
+}
+
+export function rpcError(status: number, id: unknown, code: number, message: string): Response {
+  return Response.json({ jsonrpc: '2.0', id: id ?? null, error: { code, message } }, { status });
+}

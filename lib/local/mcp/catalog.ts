@@ -1,0 +1,47 @@
+import { type CallToolResult, ProtocolError, Server, type Tool } from '@modelcontextprotocol/server';
+import type { Listing } from './target.js';
+
+export interface CatalogOptions {
+  readonly semanticSearch?: boolean;
+  readonly instructions?: string;
+}
+
+const SEARCH: Tool = {
+  name: 'x_amz_bedrock_agentcore_search',
+  description: 'Finds the tools that suit a task.',
+  inputSchema: { type: 'object', properties: { query: { type: 'string' } }, required: ['query'] },
+};
+const MAX_FOUND = 10;
+
+/** The part of `/mcp` that the gateway answers itself, from what it last synced. */
+export function catalogServer(listings: readonly Listing[], { semanticSearch, instructions }: CatalogOptions): Server {
+  const capabilities = { tools: {}, prompts: {}, resources: {}, extensions: { 'io.modelcontextprotocol/tasks': {} } };
+  const server = new Server({ name: 'local-gateway', version: '1' }, { capabilities, instructions });
+  const tools = listings.flatMap((listing) => listing.tools);
+  server.setRequestHandler('tools/list', () => ({ tools: semanticSearch ? [SEARCH, ...tools] : tools }));
+  server.setRequestHandler('prompts/list', () => ({ prompts: listings.flatMap(({ prompts }) => prompts) }));
+  server.setRequestHandler('resources/list', () => ({ resources: listings.flatMap(({ resources }) => resources) }));
+  server.setRequestHandler('resources/templates/list', () => ({
+    resourceTemplates: listings.flatMap(({ resourceTemplates }) => resourceTemplates),
+  }));
+  server.setRequestHandler('tools/call', ({ params }) => {
+    if (semanticSearch && params.name === SEARCH.name) return search(tools, params.arguments?.query);
+    throw new ProtocolError(-32602, `Unknown tool: ${params.name}. The gateway names each tool TARGET___TOOL.`);
+  });
+  return server;
+}
+
+/** Ranks by shared words, where AWS ranks by meaning. */
+function search(tools: readonly Tool[], query: unknown): CallToolResult {
+  if (typeof query !== 'string') throw new ProtocolError(-32602, 'query must be a string.');
+  const wordsOf = (text: string) => new Set(text.toLowerCase().match(/[\p{L}\p{N}]+/gu));
+  const wanted = wordsOf(query);
+  const ranked = tools
+    .map((tool) => ({
+      tool,
+      shared: [...wordsOf(`${tool.name} ${tool.description}`)].filter((word) => wanted.has(word)),
+    }))
+    .sort((a, b) => b.shared.length - a.shared.length);
+  const found = { tools: ranked.slice(0, MAX_FOUND).map(({ tool }) => tool) };
+  return { content: [{ type: 'text', text: JSON.stringify(found) }], structuredContent: found };
+}
