@@ -29,6 +29,9 @@ export const SESSION_HEADER = 'x-amzn-bedrock-agentcore-runtime-session-id';
 export const MCP_VERSIONS = ['2026-07-28', '2025-11-25', '2025-06-18', '2025-03-26'] as const;
 export type McpVersion = (typeof MCP_VERSIONS)[number];
 
+/** In the `_meta` of a progress notification, marks its message as partial output. MCP has no other way to send that. */
+export const MCP_PARTIAL_OUTPUT = 'hireable/partialOutput';
+
 /** The variables that our images read. A product may not declare them. */
 export const ENV = {
   /** Which server starts. Default: the manifest's first protocol. */
@@ -39,7 +42,7 @@ export const ENV = {
   jwt: 'AGENT_JWT',
   /** The URL that the A2A card advertises. */
   publicUrl: 'AGENTCORE_RUNTIME_URL',
-  /** Set on a developer's machine: logs hold error messages, and only loopback `Host` and `Origin` are served. */
+  /** On a developer's machine. Logs hold error messages, and unless it is `logs`, only loopback callers are served. */
   local: 'AGENT_LOCAL',
 } as const;
 
@@ -92,4 +95,17 @@ export interface Manifest {
   readonly protocols: readonly [Protocol, ...Protocol[]];
   readonly env: Readonly<Record<string, VariableSpec>>;
   readonly peers: Readonly<Record<string, Peer>>;
+  /** The keys that `ctx.meter` takes, under usage pricing. */
+  readonly dimensions?: readonly string[];
+}
+
+/** In the app's folder of an image that bills through AWS Marketplace. It holds `BillingTerms`. */
+export const BILLING_FILE = 'hireable-billing.json';
+
+export interface BillingTerms {
+  readonly model: 'usage' | 'contract';
+  readonly productId: string;
+  readonly productCode: string;
+  /** By key, each with the skills whose completed calls bill one unit of it. */
+  readonly dimensions: Readonly<Record<string, readonly string[]>>;
 }

@@ -37,6 +37,8 @@ export interface Offering {
   readonly card?: Record<string, unknown>;
   /** An OpenAPI document for `/invocations`, where HTTP is served by us. */
   readonly openApi?: Record<string, unknown>;
+  /** How long the store keeps a run, where there is a store. */
+  readonly retentionSeconds?: number;
   readonly needs: {
     /** Some skill asks questions or is durable, so `AGENT_STORE` must be set. */
     readonly store: boolean;

@@ -23,6 +23,7 @@ export class SkillError extends Error {
 
 /** Why the runtime itself turns a request down or ends a run. */
 export type RefusalCode =
+  | 'invalid_json'
   | 'invalid_request'
   | 'invalid_input'
   | 'invalid_answer'
@@ -31,10 +32,12 @@ export type RefusalCode =
   | 'not_waiting'
   | 'unauthenticated'
   | 'forbidden'
+  | 'not_entitled'
   | 'too_large'
   | 'busy'
   | 'declined'
   | 'expired'
+  | 'cancelled'
   | 'interrupted';
 
 export function refusal(code: RefusalCode, message: string): SkillError {

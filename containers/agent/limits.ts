@@ -1,3 +1,5 @@
+import { SetupError } from './errors.js';
+
 export interface Limits {
   /** The size of a request. The platform allows 100 MB, and a gateway 6 MB. */
   readonly bodyBytes: number;
@@ -23,7 +25,7 @@ export interface Limits {
 
 const MB = 2 ** 20;
 
-export const DEFAULT_LIMITS: Limits = {
+const DEFAULT_LIMITS: Limits = {
   bodyBytes: 100 * MB,
   nesting: 128,
   concurrentRuns: 1000,
@@ -35,3 +37,12 @@ export const DEFAULT_LIMITS: Limits = {
   drainSeconds: 25,
   backlogBytes: 16 * MB,
 };
+
+export function limitsOf(chosen: Partial<Limits> = {}): Limits {
+  for (const [name, value] of Object.entries(chosen)) {
+    if (Object.hasOwn(DEFAULT_LIMITS, name) && value > 0 && Number.isFinite(value)) continue;
+    const names = Object.keys(DEFAULT_LIMITS).join(', ');
+    throw new SetupError(`limits.${name} is ${value}. A limit is a number above 0, and one of: ${names}.`);
+  }
+  return { ...DEFAULT_LIMITS, ...chosen };
+}

@@ -72,7 +72,9 @@ export interface RelayContext extends Context {
   /** The W3C trace headers that came with the call. */
   readonly trace: Readonly<Record<string, string>>;
   /** Asks a question that was not declared. The work stays in memory meanwhile, and goes on where it stopped. */
-  readonly relay: (question: Question) => Promise<unknown>;
+  readonly relay: (question: Question, key?: string) => Promise<unknown>;
+  /** A key that is new in the run, and the same at this point of a replay. */
+  readonly unique: (name: string) => string;
   /** Gives MCP callers this `CallToolResult` as it is, whether the skill then returns or throws. */
   readonly setMcpResult: (result: Record<string, unknown>) => void;
 }

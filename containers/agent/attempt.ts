@@ -1,0 +1,244 @@
+import type { AsyncLocalStorage } from 'node:async_hooks';
+import type { ListedSkill } from './catalog.js';
+import { failureOf, refusal, SetupError } from './errors.js';
+import type { JsonObject } from './json.js';
+import { log } from './log.js';
+import type { Ending, OpenQuestion, PartialOutput, RunEvent, RunState, Usage } from './run-state.js';
+import { parse, pathOf } from './schema.js';
+import type { PeerHandle, RelayContext } from './skill.js';
+
+/** What an attempt needs of its run. */
+export interface AttemptOwner extends RunState {
+  send(output: PartialOutput): void;
+  /** Resolves once the event is on record, or the attempt has been stopped. */
+  record(attempt: Attempt, event: RunEvent, cause?: unknown): Promise<void>;
+}
+
+export type OpenPeer = (name: string, ctx: RelayContext) => PeerHandle;
+
+/** What an attempt needs of the instance that it is on. */
+export interface AttemptHost {
+  readonly openPeer: OpenPeer;
+  /** The keys that `ctx.meter` takes. Without them it takes any. */
+  readonly dimensions?: readonly string[];
+}
+
+interface Step {
+  readonly attempt: Attempt;
+  readonly parent: Step | undefined;
+  readonly name: string;
+  readonly usage: Usage;
+}
+
+/** Tells a call which step it was made in. Promises slow down once it is in use, so only stored runs use it. */
+let steps: AsyncLocalStorage<Step> | undefined;
+
+/** A stopped skill is left hanging, not thrown at: a `catch` could otherwise carry on as if it had been answered. */
+const never = () => new Promise<never>(() => {});
+
+/** One pass through a skill from the top, in which what the run has on record is replayed. */
+export class Attempt {
+  readonly #run: AttemptOwner;
+  readonly #skill: ListedSkill;
+  readonly #host: AttemptHost;
+  readonly #usage: Usage = {};
+  #controller?: AbortController;
+  #stopped?: 'cancelled' | 'interrupted';
+  /** Until it passes this checkpoint, the skill repeats what the caller has seen. */
+  #replayingTo: string | undefined;
+  #timesSeen?: Map<string, number>;
+  #stepsAtWork?: Set<Step>;
+  #unasked: OpenQuestion[] = [];
+  #parked: (() => void)[] = [];
+  #mcpResult?: JsonObject;
+
+  constructor(run: AttemptOwner, skill: ListedSkill, host: AttemptHost) {
+    this.#run = run;
+    this.#host = host;
+    this.#skill = skill;
+    this.#replayingTo = run.checkpoint;
+  }
+
+  /** Whether it waits in memory for the answer to a relayed question. */
+  get parked(): boolean {
+    return this.#parked.length > 0;
+  }
+
+  async perform(input: unknown): Promise<void> {
+    if (this.#stopped) return;
+    let ending: Ending;
+    let cause: unknown;
+    try {
+      const output = await this.#checked(await this.#skill.definition.run(input, this.#context()));
+      for (const step of this.#run.steps?.values() ?? []) addUsage(this.#usage, step.usage);
+      ending = { type: 'completed', output, usage: this.#usage, mcpResult: this.#mcpResult };
+    } catch (error) {
+      cause = error;
+      ending = { type: 'failed', error: failureOf(error), mcpResult: this.#mcpResult };
+    }
+    await this.#run.record(this, ending, cause);
+  }
+
+  resume(): void {
+    for (const wake of this.#parked.splice(0)) wake();
+  }
+
+  stop(): void {
+    this.#stopped = this.#run.ended ? 'cancelled' : 'interrupted';
+    if (this.#controller) this.#signal();
+  }
+
+  get #currentStep(): Step | undefined {
+    const step = steps?.getStore();
+    return step?.attempt === this ? step : undefined;
+  }
+
+  /** Made on first use, since an `AbortController` costs more than the rest of a call. */
+  #signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#stopped) {
+      this.#controller.abort(
+        Object.assign(refusal(this.#stopped, `The work was ${this.#stopped}.`), { name: 'AbortError' }),
+      );
+    }
+    return this.#controller.signal;
+  }
+
+  #context(): RelayContext {
+    const { origin, conversation } = this.#run.start;
+    const signal = () => this.#signal();
+    const ctx: RelayContext = {
+      get signal() {
+        return signal();
+      },
+      caller: origin.caller,
+      trace: origin.trace,
+      conversation: { id: conversation.id, messages: this.#run.messages },
+      progress: (message, { done, total } = {}) => this.#send({ type: 'progress', progress: { message, done, total } }),
+      write: (text) => this.#send({ type: 'text', text }),
+      attach: (attachment) => this.#send({ type: 'attachment', attachment }),
+      ask: (name, message) => this.#ask(name, message),
+      relay: (question, key = this.#unique(question.name)) => this.#answerTo({ ...question, key, relayed: true }),
+      unique: (name) => this.#unique(name),
+      step: (name, work) => this.#step(name, work),
+      peer: (name) => this.#host.openPeer(name, ctx),
+      meter: (dimension, quantity = 1) => this.#meter(dimension, quantity),
+      log: (message, fields) => log('info', message, { run: this.#run.label, skill: this.#skill.name, fields }),
+      setMcpResult: (result) => {
+        this.#mcpResult = result;
+      },
+    };
+    return ctx;
+  }
+
+  async #checked(output: unknown): Promise<unknown> {
+    const result = (await this.#skill.definition.output?.['~standard'].validate(output)) ?? { value: output };
+    if (!result.issues) return jsonCopy(result.value) ?? null;
+    const places = result.issues.map((issue) => pathOf(issue) || 'its root').join(', ');
+    throw new SetupError(`The result of skill "${this.#skill.name}" does not match its output schema at ${places}.`);
+  }
+
+  #send(output: PartialOutput): void {
+    if (!this.#stopped && this.#replayingTo === undefined) this.#run.send(output);
+  }
+
+  #meter(dimension: string, quantity: number): void {
+    if (!Number.isSafeInteger(quantity) || quantity < 0) {
+      throw new SetupError(`ctx.meter takes a whole number, zero or more, and was given ${quantity}.`);
+    }
+    const { dimensions } = this.#host;
+    if (dimensions?.includes(dimension) === false) {
+      throw new SetupError(
+        `ctx.meter was given "${dimension}", but the listing's dimensions are: ${dimensions.join(', ')}.`,
+      );
+    }
+    addUsage(this.#currentStep?.usage ?? this.#usage, { [dimension]: quantity });
+  }
+
+  /** Counted within the step, because a replay skips the steps that are on record and whatever they asked. */
+  #unique(name: string): string {
+    const scoped = this.#currentStep ? `${this.#currentStep.name}/${name}` : name;
+    const times = this.#reach(`name ${scoped}`);
+    return times === 1 ? scoped : `${scoped}#${times}`;
+  }
+
+  /** How many times the skill has come to a step or a name, this time included. */
+  #reach(checkpoint: string): number {
+    this.#timesSeen ??= new Map();
+    const times = (this.#timesSeen.get(checkpoint) ?? 0) + 1;
+    this.#timesSeen.set(checkpoint, times);
+    return times;
+  }
+
+  async #step<Result>(name: string, work: () => Result | Promise<Result>): Promise<Result> {
+    // Counting the repeats would hand out the wrong results when concurrent steps replay in another order.
+    if (this.#reach(`step ${name}`) > 1) {
+      throw new SetupError('Two steps of one run have the same name. In a loop, put the index in the name.');
+    }
+    const recorded = this.#run.steps?.get(name);
+    if (!recorded || this.#replayingTo === `step ${name}`) this.#replayingTo = undefined;
+    if (recorded) return jsonCopy(recorded.value) as Result;
+    if (this.#stopped) return never();
+    if (!this.#skill.stored) return work();
+
+    steps ??= new (process.getBuiltinModule('node:async_hooks').AsyncLocalStorage)();
+    const step = { attempt: this, parent: this.#currentStep, name, usage: {} };
+    (this.#stepsAtWork ??= new Set()).add(step);
+    try {
+      const value = jsonCopy(await steps.run(step, work));
+      await this.#run.record(this, { type: 'step', name, value, usage: step.usage });
+      return this.#stopped ? never() : (jsonCopy(value) as Result);
+    } catch (error) {
+      // A step that failed is not on record, and may be tried again under its name.
+      this.#timesSeen?.delete(`step ${name}`);
+      throw error;
+    } finally {
+      this.#stepsAtWork.delete(step);
+      this.#askSoon();
+    }
+  }
+
+  async #ask(name: string, message: string): Promise<unknown> {
+    const schema = this.#skill.offered.questions?.[name];
+    const validator = this.#skill.definition.questions?.[name];
+    if (!schema || !validator)
+      throw new SetupError(`Declare "${name}" in the questions of skill "${this.#skill.name}".`);
+    const answer = await this.#answerTo({ name, message, schema, key: this.#unique(name) });
+    return parse(validator, answer, 'invalid_answer', 'The answer');
+  }
+
+  async #answerTo(question: OpenQuestion): Promise<unknown> {
+    const { key, relayed } = question;
+    const answered = this.#run.answers?.has(key);
+    if (!answered || this.#replayingTo === `question ${key}`) this.#replayingTo = undefined;
+    if (!answered) {
+      this.#unasked.push(question);
+      this.#askSoon();
+      // The steps that ask cannot finish first, so the question must not wait for them.
+      for (let step = this.#currentStep; step; step = step.parent) this.#stepsAtWork?.delete(step);
+      await (relayed ? new Promise<void>((wake) => this.#parked.push(wake)) : never());
+    }
+    const answer = this.#run.answers?.get(key);
+    if (answer && 'value' in answer) return answer.value;
+    throw refusal('declined', `The caller declined to answer "${question.name}".`);
+  }
+
+  /** Questions that arise together are asked together, once the steps beside them are on record. */
+  #askSoon(): void {
+    if (this.#unasked.length === 0) return;
+    setImmediate(() => {
+      if (this.#unasked.length === 0 || this.#stepsAtWork?.size) return;
+      void this.#run.record(this, { type: 'asked', questions: this.#unasked.splice(0) });
+    });
+  }
+}
+
+function addUsage(total: Usage, more: Usage): void {
+  for (const [dimension, quantity] of Object.entries(more)) total[dimension] = (total[dimension] ?? 0) + quantity;
+}
+
+/** A value as it comes back from a store, so that a first pass and a replay see the same. */
+function jsonCopy(value: unknown): unknown {
+  const json = JSON.stringify(value);
+  return json === undefined ? undefined : JSON.parse(json);
+}

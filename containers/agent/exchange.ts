@@ -1,0 +1,87 @@
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Limits } from './limits.js';
+import type { Listener, Run } from './run.js';
+import type { Origin } from './run-state.js';
+
+/** Proxies close a stream that is silent for a minute. */
+const KEEP_ALIVE_MS = 15_000;
+
+/** One request and its reply, which is either one JSON value or a stream of server-sent events. */
+export class Exchange {
+  /** The parsed JSON of a POST. */
+  body: unknown;
+  origin: Origin = { trace: {} };
+
+  constructor(
+    readonly request: IncomingMessage,
+    readonly response: ServerResponse,
+    private readonly limits: Limits,
+  ) {}
+
+  header(name: string): string | undefined {
+    return this.request.headers[name]?.toString() || undefined;
+  }
+
+  json(value: unknown, status = 200, headers?: OutgoingHttpHeaders): void {
+    const text = JSON.stringify(value);
+    this.response
+      .writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(text), ...headers })
+      .end(text);
+  }
+
+  /** Sends an event. The first one makes the reply a stream. */
+  event(data: unknown, name?: string): void {
+    const { response } = this;
+    if (response.destroyed || response.writableEnded) return;
+    this.openStream();
+    if (response.writableLength > this.limits.backlogBytes) response.destroy();
+    else response.write(`${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(data)}\n\n`);
+  }
+
+  openStream(): void {
+    const { response } = this;
+    if (response.headersSent || response.destroyed) return;
+    response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' });
+    const keepAlive = setInterval(() => response.writableEnded || response.write(':\n\n'), KEEP_ALIVE_MS);
+    response.once('close', () => clearInterval(keepAlive));
+  }
+
+  /** Ends the reply with `value`: as its last event if it is a stream, or else as its JSON. */
+  finish(value: unknown, status?: number, eventName?: string): void {
+    if (!this.response.headersSent) return this.json(value, status);
+    this.event(value, eventName);
+    this.response.end();
+  }
+
+  /** Ends the reply as a stream with no more events. To those who follow a run, that is a disconnect. */
+  hangUp(): void {
+    this.openStream();
+    this.response.end();
+  }
+
+  /** Calls back if the caller goes before the reply is whole, until the returned function is called. */
+  onDisconnect(callback: () => void): () => void {
+    const { response } = this;
+    if (response.destroyed) queueMicrotask(callback);
+    else response.on('close', callback);
+    return () => response.off('close', callback);
+  }
+
+  /** Waits until the run ends or asks, or the caller goes. A run that nobody can come back for is then cancelled. */
+  async follow(run: Run, onDisconnect: 'cancel' | 'carry on', listener?: Listener): Promise<void> {
+    if (run.status !== 'working') return;
+    const disconnected = await new Promise<boolean>((resolve) => {
+      const finish = (gone: boolean) => {
+        unsubscribe();
+        unwatch();
+        resolve(gone);
+      };
+      const unwatch = this.onDisconnect(() => finish(true));
+      const unsubscribe = run.subscribe((event) => {
+        listener?.(event);
+        if (run.status !== 'working') finish(false);
+      });
+    });
+    if (disconnected && onDisconnect === 'cancel') await run.cancel();
+  }
+}

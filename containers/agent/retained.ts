@@ -1,0 +1,57 @@
+import type { Limits } from './limits.js';
+import type { Run } from './run.js';
+
+/** The runs that an instance keeps in memory. Past the limits the oldest go, but never one that is active. */
+export class Retained {
+  readonly #entries = new Map<string, { readonly run: Run; bytes: number }>();
+  #bytes = 0;
+
+  constructor(
+    private readonly limits: Limits,
+    private readonly active: ReadonlySet<Run>,
+  ) {}
+
+  get(id: string): Run | undefined {
+    const run = this.#entries.get(id)?.run;
+    return run && run.start.expiresAt > Date.now() ? run : undefined;
+  }
+
+  all(): Run[] {
+    return [...this.#entries.keys()].flatMap((id) => this.get(id) ?? []);
+  }
+
+  add(run: Run): void {
+    if (this.#entries.get(run.id)?.run === run) return;
+    this.#remove(run.id);
+    this.#entries.set(run.id, { run, bytes: 0 });
+    if (!this.active.has(run)) this.reweigh(run);
+  }
+
+  reweigh(run: Run): void {
+    if (this.#entries.size === 0) return;
+    const entry = this.#entries.get(run.id);
+    if (entry?.run !== run) return;
+    const steps = run.steps && [...run.steps.values()];
+    const bytes = sizeOf([run.start.input, run.messages, run.text, run.attachments, run.output, run.mcpResult, steps]);
+    this.#bytes += bytes - entry.bytes;
+    entry.bytes = bytes;
+
+    for (const { run: oldest } of this.#entries.values()) {
+      if (this.#entries.size <= this.limits.retainedRuns && this.#bytes <= this.limits.retainedBytes) break;
+      if (oldest !== run && !this.active.has(oldest)) this.#remove(oldest.id);
+    }
+  }
+
+  #remove(id: string): void {
+    this.#bytes -= this.#entries.get(id)?.bytes ?? 0;
+    this.#entries.delete(id);
+  }
+}
+
+/** Roughly the memory that a JSON value takes. */
+function sizeOf(value: unknown): number {
+  if (typeof value === 'string') return value.length;
+  let bytes = 8;
+  if (typeof value === 'object' && value !== null) for (const member of Object.values(value)) bytes += sizeOf(member);
+  return bytes;
+}

@@ -1,0 +1,197 @@
+import type { OpenPeer } from './attempt.js';
+import type { Catalog, ListedSkill } from './catalog.js';
+import { refusal } from './errors.js';
+import { derivedId, isId, newId } from './ids.js';
+import type { Limits } from './limits.js';
+import { Retained } from './retained.js';
+import { Run, type RunHost } from './run.js';
+import type { Origin, RunStart } from './run-state.js';
+import { parse } from './schema.js';
+import type { Message } from './skill.js';
+import { StoredRun } from './stored-run.js';
+import type { RunStore } from './stores/store.js';
+
+export interface RunRequest {
+  readonly skill: ListedSkill;
+  readonly input: unknown;
+  readonly origin: Origin;
+  readonly conversationId?: string;
+  readonly messages?: readonly Message[];
+  /** A request with the same key in the same conversation gets the first one's run. */
+  readonly repeatKey?: string;
+  /** Whether `list` finds the run from other instances too. */
+  readonly listed?: boolean;
+}
+
+/** Told when a run ends or begins to wait: once, on whichever instance put that on record. */
+export type Observer = (run: Run, cause: unknown) => void;
+
+export interface Billing {
+  /** Throws a `SkillError` if the buyer may not start a run. */
+  admit(): Promise<void>;
+  /** Bills a run that has completed, unless that is done. It is called again whenever a stored run is read. */
+  collect(run: Run): void;
+  readonly busy: boolean;
+}
+
+/** Starts runs, and finds them again for the callers who may see them. */
+export class Runs implements RunHost {
+  readonly active = new Set<Run>();
+  readonly observers: Observer[] = [];
+  billing?: Billing;
+  readonly #retained: Retained;
+  readonly #starting = new Map<string, Promise<Run>>();
+  #admitted = 0;
+  #draining = false;
+
+  constructor(
+    readonly catalog: Catalog,
+    readonly limits: Limits,
+    readonly openPeer: OpenPeer,
+    private readonly store: RunStore,
+    readonly dimensions?: readonly string[],
+  ) {
+    this.#retained = new Retained(limits, this.active);
+  }
+
+  get busy(): boolean {
+    for (const run of this.active) if (run.status === 'working') return true;
+    return this.billing?.busy ?? false;
+  }
+
+  get hasRoom(): boolean {
+    return !this.#draining && this.active.size < this.limits.concurrentRuns;
+  }
+
+  settled(run: Run, cause: unknown): void {
+    this.#retained.reweigh(run);
+    this.billing?.collect(run);
+    for (const observe of this.observers) observe(run, cause);
+  }
+
+  /** A request that is not admitted gives a run that has failed, so that it is logged and answered like any other. */
+  start(request: RunRequest): Promise<Run> {
+    const { skill, origin, conversationId, repeatKey } = request;
+    if (!repeatKey || !conversationId) return this.#start(newId(), request);
+
+    const id = derivedId(origin.caller?.id, skill.stored ? undefined : origin.session, conversationId, repeatKey);
+    const once = async () => {
+      const earlier = this.#retained.get(id);
+      if (earlier && earlier.error?.code !== 'busy') return this.follow(id, origin);
+      return this.keep(await this.#start(id, request));
+    };
+    const starting = this.#starting.get(id) ?? once().finally(() => this.#starting.delete(id));
+    this.#starting.set(id, starting);
+    return starting;
+  }
+
+  /** Lets `find` find a run on this instance. Call it before handing out the run's id. */
+  keep(run: Run): Run {
+    this.#retained.add(run);
+    return run;
+  }
+
+  /** A run that is not the caller's is as unknown as one that never was. */
+  async find(id: unknown, origin: Origin): Promise<Run> {
+    const run = isId(id) ? await this.#load(id) : undefined;
+    if (!run || !isVisible(run, origin)) {
+      throw refusal('unknown_run', 'There is no such run. It has expired, or belongs to another caller or session.');
+    }
+    this.#authorize(this.catalog.skills.get(run.start.skill), origin, run.error?.code === 'forbidden');
+    return run;
+  }
+
+  /** Finds a run, and takes it over if the instance that had it has gone. */
+  async follow(id: unknown, origin: Origin): Promise<Run> {
+    const run = await this.find(id, origin);
+    await run.proceed();
+    return run;
+  }
+
+  /** The runs of a verified caller, or else of the session. With neither, those of one conversation on this instance. */
+  async list(origin: Origin, conversationId: string | undefined): Promise<Run[]> {
+    const index = indexOf(origin);
+    const runs = new Map<string, Run | undefined>();
+    for (const run of this.#retained.all()) {
+      if ((origin.caller || run.start.origin.session === origin.session) && (index || conversationId)) {
+        runs.set(run.id, run);
+      }
+    }
+    const stored = index && this.catalog.needs.store ? await this.store.read(index) : [];
+    for (const { value: id } of stored.slice(-this.limits.retainedRuns)) runs.set(id, await this.#load(id));
+    return [...runs.values()]
+      .filter((run) => run !== undefined)
+      .filter((run) => isVisible(run, origin) && (!conversationId || run.start.conversation.id === conversationId));
+  }
+
+  /** Takes no new work, lets what runs finish in the time allowed, and gives up the rest. */
+  async drain(): Promise<void> {
+    this.#draining = true;
+    const deadline = Date.now() + this.limits.drainSeconds * 1000;
+    while ((this.busy || this.#admitted > 0) && Date.now() < deadline)
+      await new Promise((wake) => setTimeout(wake, 20));
+    await Promise.allSettled(Array.from(this.active, (run) => run.interrupt()));
+  }
+
+  async #start(id: string, request: RunRequest): Promise<Run> {
+    const { skill, input, origin, messages = [] } = request;
+    const createdAt = Date.now();
+    const conversation = { id: request.conversationId ?? origin.session ?? id, messages };
+    const expiresAt = createdAt + this.limits.retentionSeconds * 1000;
+    const start: RunStart = { id, skill: skill.name, input, origin, conversation, createdAt, expiresAt };
+    const run = new Run(start, this);
+    this.#admitted++;
+    try {
+      this.#authorize(skill, origin);
+      if (this.#draining || this.active.size + this.#admitted > this.limits.concurrentRuns) {
+        throw refusal('busy', `The agent is stopping, or has ${this.limits.concurrentRuns} runs at work. Try again.`);
+      }
+      if (this.billing) await this.billing.admit();
+      const parsed = await parse(skill.definition.input, input, 'invalid_input', 'The input');
+      if (skill.stored) return await this.#startStored(start, request.listed);
+      run.begin(parsed);
+    } catch (error) {
+      await run.fail(error);
+    } finally {
+      this.#admitted--;
+    }
+    return run;
+  }
+
+  async #startStored(start: RunStart, listed = false): Promise<Run> {
+    const run = await StoredRun.create(start, this, this.store);
+    if (!run) return this.follow(start.id, start.origin);
+    const index = listed && indexOf(start.origin);
+    if (index) await this.store.add(index, { key: `${start.createdAt}-${start.id}`, value: start.id }, start.expiresAt);
+    await this.keep(run).proceed();
+    return run;
+  }
+
+  async #load(id: string): Promise<Run | undefined> {
+    const known = this.#retained.get(id);
+    await known?.refresh();
+    const loaded = known ?? (this.catalog.needs.store ? await StoredRun.load(id, this, this.store) : undefined);
+    const run = loaded && this.keep(this.#retained.get(id) ?? loaded);
+    if (run?.stored) this.billing?.collect(run);
+    return run;
+  }
+
+  #authorize(skill: ListedSkill | undefined, { caller }: Origin, exempt = false): void {
+    const missing = skill?.definition.scopes?.filter((scope) => !caller?.scopes.includes(scope));
+    if (!missing?.length || exempt) return;
+    throw refusal(
+      'forbidden',
+      `Skill "${skill?.name}" needs a verified token with the scope ${missing.join(' and ')}.`,
+    );
+  }
+}
+
+function isVisible({ start, stored }: Run, { caller, session }: Origin): boolean {
+  return start.origin.caller?.id === caller?.id && (stored || start.origin.session === session);
+}
+
+/** Where in the store the ids of a caller's runs are. No run's id has this form. */
+function indexOf({ caller, session }: Origin): string | undefined {
+  if (caller) return `caller-${derivedId(caller.id)}`;
+  return session && `session-${derivedId(session)}`;
+}

@@ -1,0 +1,15 @@
+export interface Item {
+  readonly key: string;
+  readonly value: string;
+}
+
+/** Groups of items that are written once and never changed. Groups and keys are letters, digits and hyphens. */
+export interface RunStore {
+  /** Says whether it added the item. Of all who try one key, from any instance, exactly one does. */
+  add(group: string, item: Item, expiresAt: number): Promise<boolean>;
+  /** The items that have not expired, in the order of their keys; with `after`, only those past that key. */
+  read(group: string, after?: string): Promise<Item[]>;
+}
+
+/** How often a store that has no time to live of its own deletes what has expired. */
+export const SWEEP_MS = 60_000;

@@ -1,0 +1,89 @@
+import { attachmentOf } from '../agent/attachments.js';
+import { refusal } from '../agent/errors.js';
+import type { Exchange } from '../agent/exchange.js';
+import { isObject, type JsonObject } from '../agent/json.js';
+import type { Run } from '../agent/run.js';
+import { valueFromText } from '../agent/schema.js';
+import type { ProtocolModule, Service } from '../agent/server.js';
+import type { InvocationReply } from '../offering.js';
+import { openApiOf } from './openapi.js';
+
+export const http: ProtocolModule = {
+  describe: (service) => ({ openApi: openApiOf(service) }),
+  view: (service) => ({
+    post: (exchange) => invoke(service, exchange),
+    refuse: (exchange, error, status) => exchange.finish({ error }, status, 'result'),
+  }),
+};
+
+async function invoke(service: Service, exchange: Exchange): Promise<void> {
+  const { body } = exchange;
+  if (!isObject(body))
+    throw refusal('invalid_request', 'Send a JSON object, such as {"input": {...}} or {"prompt": "..."}.');
+  const run = await (body.runId === undefined ? start(service, exchange, body) : revisit(service, exchange, body));
+
+  const durable = service.catalog.skills.get(run.start.skill)?.definition.durable;
+  const polled = body.runId !== undefined && !('answer' in body || body.decline);
+  const onDisconnect = durable || polled ? 'carry on' : 'cancel';
+  if (wantsStream(exchange.header('accept'))) return stream(service.runs.keep(run), exchange, onDisconnect);
+  if (body.wait ?? !(durable || polled)) await exchange.follow(run, onDisconnect);
+  if (!run.ended) service.runs.keep(run);
+  exchange.json(run.ended && !run.stored && body.runId === undefined ? outcomeOf(run) : replyOf(run));
+}
+
+function start({ catalog, runs }: Service, { origin }: Exchange, body: JsonObject): Promise<Run> {
+  const { prompt, attachments } = body;
+  if (prompt !== undefined && typeof prompt !== 'string')
+    throw refusal('invalid_request', '"prompt" must be a string.');
+  const skill = catalog.pick(body.skill);
+  const input = body.input ?? (prompt === undefined ? {} : valueFromText(skill.offered.inputSchema, prompt));
+  if (prompt === undefined && attachments === undefined) return runs.start({ skill, input, origin });
+  const files = [attachments ?? []].flat().map(attachmentOf);
+  return runs.start({
+    skill,
+    input,
+    origin,
+    messages: [{ id: '1', role: 'user', text: prompt ?? '', attachments: files }],
+  });
+}
+
+async function revisit({ runs }: Service, { origin }: Exchange, body: JsonObject): Promise<Run> {
+  if (body.cancel) {
+    const run = await runs.find(body.runId, origin);
+    await run.cancel();
+    return run;
+  }
+  const run = await runs.follow(body.runId, origin);
+  if ('answer' in body || body.decline) {
+    const [question] = run.questions;
+    if (!question) throw refusal('not_waiting', `The run has no open question. It is ${run.status}.`);
+    await run.answer({ [question.key]: body.decline ? { declined: true } : { value: body.answer } });
+  }
+  return run;
+}
+
+/** Whichever of the two the caller lists first. */
+function wantsStream(accept = ''): boolean {
+  return /text\/event-stream|application\/json/i.exec(accept)?.[0].toLowerCase() === 'text/event-stream';
+}
+
+async function stream(run: Run, exchange: Exchange, onDisconnect: 'cancel' | 'carry on'): Promise<void> {
+  exchange.event({ runId: run.id, status: run.status }, 'run');
+  await exchange.follow(run, onDisconnect, (event) => {
+    if (event.type === 'progress') exchange.event(event.progress, 'progress');
+    if (event.type === 'text') exchange.event({ text: event.text }, 'text');
+  });
+  exchange.finish(replyOf(run), 200, 'result');
+}
+
+function outcomeOf({ error, output, attachments }: Run): InvocationReply {
+  return error ? { error } : { output, attachments: attachments.length > 0 ? attachments : undefined };
+}
+
+function replyOf(run: Run): InvocationReply {
+  const handle = { runId: run.id, status: run.status };
+  if (run.ended) return { ...handle, ...outcomeOf(run) };
+  const [open] = run.questions;
+  const question = open && { name: open.name, message: open.message, schema: open.schema };
+  return { ...handle, progress: run.progress, text: run.text || undefined, question };
+}

@@ -1,0 +1,119 @@
+import { isDeepStrictEqual } from 'node:util';
+import { refusal, SkillError } from '../agent/errors.js';
+import type { Exchange } from '../agent/exchange.js';
+import { newId } from '../agent/ids.js';
+import { fieldsOf, type JsonObject } from '../agent/json.js';
+import { INVALID_PARAMS, RpcError, type RpcRequest } from '../agent/rpc.js';
+import type { Listener, Run } from '../agent/run.js';
+import type { OpenQuestion } from '../agent/run-state.js';
+import type { Service } from '../agent/server.js';
+import { MCP_PARTIAL_OUTPUT } from '../contract.js';
+import type { Progress } from '../offering.js';
+import { answerWith, canElicit, elicitationOf, inputRequestsOf } from './elicitation.js';
+import { missingCapability } from './envelope.js';
+import type { Sessions } from './sessions.js';
+import { supportsTasks, taskOf } from './tasks.js';
+import { resultOf } from './tools.js';
+
+const CANNOT_ASK = 'This tool needs to ask a question, and the client has not declared that it supports elicitation.';
+
+/** One `tools/call`. */
+export class ToolCall {
+  #progress = -1;
+
+  constructor(
+    private readonly service: Service,
+    private readonly sessions: Sessions,
+    private readonly exchange: Exchange,
+    private readonly request: RpcRequest,
+  ) {}
+
+  /** On 2026-07-28 a question ends the request, and the client sends it again with the answer and the run's id. */
+  async stateless(capabilities: JsonObject): Promise<JsonObject> {
+    const run = await (this.request.params.requestState === undefined ? this.#start() : this.#resume());
+    const { durable } = this.service.catalog.pick(run.start.skill).definition;
+    if (durable && run.stored && supportsTasks(capabilities)) return { resultType: 'task', ...taskOf(run) };
+
+    await this.#follow(run);
+    if (run.status !== 'waiting') return resultOf(run);
+    if (!canElicit(capabilities)) {
+      await run.fail(new SkillError(CANNOT_ASK, { code: 'cannot_ask' }));
+      throw missingCapability(CANNOT_ASK, { elicitation: {} });
+    }
+    this.service.runs.keep(run);
+    return { resultType: 'input_required', inputRequests: inputRequestsOf(run), requestState: run.id };
+  }
+
+  /** On the 2025 versions a question is a request of ours, sent down the call's own stream. */
+  async inSession(): Promise<JsonObject> {
+    const run = await this.#start();
+    await this.#follow(run);
+    for (let [question] = run.questions; question; [question] = run.questions) {
+      await this.#elicit(run, question).catch((error) => run.fail(error));
+      await this.#follow(run);
+    }
+    return resultOf(run);
+  }
+
+  #start(): Promise<Run> {
+    const { name = '', arguments: input = {} } = this.request.params;
+    return this.service.runs.start({ skill: this.service.catalog.pick(name), input, origin: this.exchange.origin });
+  }
+
+  async #resume(): Promise<Run> {
+    const { name, arguments: input = {}, requestState, inputResponses = {} } = this.request.params;
+    const run = await this.service.runs.follow(requestState, this.exchange.origin);
+    if (run.start.skill !== name || (run.stored && !isDeepStrictEqual(run.start.input, input))) {
+      throw new RpcError(INVALID_PARAMS, 'requestState belongs to a call of another tool, or with other arguments.');
+    }
+    await answerWith(run, inputResponses);
+    return run;
+  }
+
+  async #follow(run: Run): Promise<void> {
+    const done = this.#cancelOnRequest(run);
+    await this.exchange.follow(run, 'cancel', this.#progressListener());
+    done();
+  }
+
+  #cancelOnRequest(run: Run): () => void {
+    return this.sessions.expect(this.exchange.origin, 'cancellation', this.request.id, () => {
+      // Closing the stream cancels the run, and spares the client a response that it no longer expects.
+      if (!run.ended) this.exchange.hangUp();
+    });
+  }
+
+  #progressListener(): Listener | undefined {
+    const { progressToken } = fieldsOf(this.request.params._meta);
+    if (progressToken === undefined) return undefined;
+    return (event) => {
+      if (event.type !== 'progress' && event.type !== 'text') return;
+      const { message, done, total }: Progress = event.type === 'text' ? { message: event.text } : event.progress;
+      // The number must rise with each notification, also with one that has no amount of its own.
+      this.#progress = Math.max(done ?? 0, this.#progress + 1e-6);
+      const _meta = event.type === 'text' ? { [MCP_PARTIAL_OUTPUT]: true } : undefined;
+      const params = { progressToken, progress: this.#progress, total, message, _meta };
+      this.exchange.event({ jsonrpc: '2.0', method: 'notifications/progress', params });
+    };
+  }
+
+  async #elicit(run: Run, question: OpenQuestion): Promise<void> {
+    const { exchange, sessions } = this;
+    if (!sessions.canElicit(exchange.origin)) throw new SkillError(CANNOT_ASK, { code: 'cannot_ask' });
+    const id = newId();
+    const cleanups: (() => void)[] = [this.#cancelOnRequest(run)];
+    const response = await new Promise<JsonObject | undefined>((resolve, reject) => {
+      const expire = () => reject(refusal('expired', 'The question expired before it was answered.'));
+      const timer = setTimeout(expire, this.service.runs.limits.answerSeconds * 1000);
+      cleanups.push(
+        () => clearTimeout(timer),
+        sessions.expect(exchange.origin, 'response', id, resolve),
+        exchange.onDisconnect(() => resolve(undefined)),
+      );
+      exchange.event({ jsonrpc: '2.0', id, ...elicitationOf(question) });
+    }).finally(() => {
+      for (const cleanup of cleanups) cleanup();
+    });
+    await (response ? answerWith(run, { [question.key]: response.result ?? { action: 'cancel' } }) : run.cancel());
+  }
+}

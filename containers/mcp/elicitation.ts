@@ -1,0 +1,55 @@
+import { fieldsOf, isObject, type JsonObject } from '../agent/json.js';
+import { INVALID_PARAMS, RpcError } from '../agent/rpc.js';
+import type { Run } from '../agent/run.js';
+import type { Answer, OpenQuestion } from '../agent/run-state.js';
+import { valueFromText } from '../agent/schema.js';
+import type { JsonSchema } from '../offering.js';
+
+const FORMATS = ['email', 'uri', 'date', 'date-time'];
+
+/** A client that names no mode can fill in forms. */
+export function canElicit({ elicitation }: JsonObject): boolean {
+  return isObject(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
+}
+
+export function elicitationOf({ name, message, schema }: OpenQuestion): { method: string; params: JsonObject } {
+  const form = isForm(schema) ? schema : { properties: { answer: schema }, required: ['answer'] };
+  const fields = Object.entries(fieldsOf(form.properties)).map(([key, field]) => [key, formField(fieldsOf(field))]);
+  const requestedSchema = { type: 'object', properties: Object.fromEntries(fields), required: form.required };
+  return { method: 'elicitation/create', params: { mode: 'form', message, requestedSchema, _meta: { name } } };
+}
+
+export function inputRequestsOf({ questions }: Run): JsonObject {
+  return Object.fromEntries(questions.map((question) => [question.key, elicitationOf(question)]));
+}
+
+/** Gives the run those of the client's `ElicitResult`s that answer an open question. */
+export function answerWith(run: Run, responses: unknown): Promise<void> {
+  if (!isObject(responses)) throw new RpcError(INVALID_PARAMS, 'inputResponses must be an object.');
+  const answered = run.questions.filter(({ key }) => Object.hasOwn(responses, key));
+  return run.answer(Object.fromEntries(answered.map((open) => [open.key, answerOf(open, responses[open.key])])));
+}
+
+function answerOf({ key, schema }: OpenQuestion, response: unknown): Answer {
+  const { action, content = {} } = fieldsOf(response);
+  if (action === 'decline' || action === 'cancel') return { declined: true };
+  if (action !== 'accept') throw new RpcError(INVALID_PARAMS, `The response to "${key}" is not an elicitation result.`);
+  if (isForm(schema)) return { value: content };
+  const { answer } = fieldsOf(content);
+  return { value: typeof answer === 'string' && !isField(schema) ? valueFromText(schema, answer) : answer };
+}
+
+/** Elicitation has only flat forms. Any other answer is asked for as the one field of a form. */
+function isForm({ type, properties }: JsonSchema): boolean {
+  return type === 'object' && isObject(properties) && Object.values(properties).map(fieldsOf).every(isField);
+}
+
+function isField({ type, items }: JsonSchema): boolean {
+  if (type === 'array') return Array.isArray(fieldsOf(items).enum ?? fieldsOf(items).anyOf);
+  return type === 'string' || type === 'number' || type === 'integer' || type === 'boolean';
+}
+
+function formField({ $schema: _dialect, format, ...field }: JsonSchema): JsonSchema {
+  if (!isField(field)) return { type: 'string', description: `JSON that fits this schema: ${JSON.stringify(field)}` };
+  return FORMATS.some((known) => known === format) ? { ...field, format } : field;
+}

@@ -1,0 +1,35 @@
+import type { ListedSkill } from '../agent/catalog.js';
+import { asText, isObject, type JsonObject } from '../agent/json.js';
+import type { Run } from '../agent/run.js';
+import type { Attachment, Failure } from '../offering.js';
+
+export function toolOf({ offered, definition }: ListedSkill): JsonObject {
+  const { name, description, inputSchema, outputSchema } = offered;
+  const { title, annotations } = definition;
+  // Up to 2025-11-25, structured content is an object. Any other result travels as text alone.
+  const structured = outputSchema?.type === 'object' ? outputSchema : undefined;
+  return { name, title, description, inputSchema, outputSchema: structured, annotations };
+}
+
+/** The `CallToolResult` of a run that has ended. */
+export function resultOf({ mcpResult, error, output, text, attachments }: Run): JsonObject {
+  if (mcpResult) return mcpResult;
+  if (error) return errorResult(error);
+  // MCP has no place for partial output in a result, so it stands in only when the skill returns nothing.
+  const said = output === null ? text : asText(output);
+  const content = attachments.map(contentOf);
+  if (said || content.length === 0) content.unshift({ type: 'text', text: said });
+  return { content, structuredContent: isObject(output) ? output : undefined };
+}
+
+export function errorResult({ message }: Pick<Failure, 'message'>): JsonObject {
+  return { content: [{ type: 'text', text: message }], isError: true };
+}
+
+function contentOf({ mediaType: mimeType, name = 'attachment', base64, text, url }: Attachment): JsonObject {
+  const [type] = mimeType.split('/');
+  if (base64 !== undefined && (type === 'image' || type === 'audio')) return { type, data: base64, mimeType };
+  if (base64 === undefined && text === undefined) return { type: 'resource_link', uri: url, name, mimeType };
+  const uri = url ?? `attachment:${encodeURIComponent(name)}`;
+  return { type: 'resource', resource: { uri, mimeType, text, blob: base64 } };
+}

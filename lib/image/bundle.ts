@@ -1,0 +1,172 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { isBuiltin } from 'node:module';
+import { dirname, join, relative, resolve, sep } from 'node:path';
+import { type BuildFailure, type BuildOptions, build, formatMessages, type Plugin } from 'esbuild';
+import { HireableError } from '../errors.js';
+import { builtFile } from '../paths.js';
+import { manifestOf, type Product } from '../product/product.js';
+
+export interface BundleOptions {
+  /** Applied to the seller's code, which is bundled a second time if it turns out to need ESM. */
+  readonly plugins?: readonly Plugin[];
+  /** Where a `stdio` or `server` source is installed, as POSIX paths from the app's folder. */
+  readonly program?: { readonly entry: string; readonly cwd: string };
+  /** The recorded card of an `a2a` source. */
+  readonly card?: unknown;
+}
+
+export interface Bundle {
+  /** The absolute path of every file that went in. */
+  readonly inputs: string[];
+}
+
+const CONTAINERS = builtFile('containers');
+
+// Minified output holds no paths, so it is the same from any folder. CommonJS starts sooner than ESM.
+const COMMON = {
+  bundle: true,
+  minify: true,
+  metafile: true,
+  platform: 'node',
+  target: 'node20',
+  format: 'cjs',
+  mainFields: ['module', 'main'],
+  logLevel: 'silent',
+} as const satisfies BuildOptions;
+
+/** What CommonJS dependencies expect to find. */
+const ESM_BANNER = [
+  "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);",
+  'const __filename = import.meta.filename, __dirname = import.meta.dirname;',
+].join('');
+
+/** Writes a folder that `node DIR` serves and `node DIR --describe` describes. */
+export async function bundleApp(product: Product, outDir: string, options: BundleOptions = {}): Promise<Bundle> {
+  const { source } = product;
+  const out = resolve(outDir);
+  await mkdir(out, { recursive: true });
+  await writeFile(join(out, 'package.json'), '{ "main": "index.cjs" }\n');
+  const entry = entryOf(product, options);
+  const inputs = await Promise.all([
+    source.kind === 'agent' ? bundleAgent(product.dir, source.entry, out, options) : [],
+    bundleRuntime(product, entry, out),
+  ]);
+  return { inputs: [...new Set(inputs.flat())].sort() };
+}
+
+async function bundleAgent(dir: string, entry: string, out: string, { plugins = [] }: BundleOptions) {
+  const bundle = async (file: string, options: BuildOptions) => {
+    const { metafile, outputFiles } = await build({
+      ...COMMON,
+      ...options,
+      absWorkingDir: dir,
+      entryPoints: [entry],
+      outfile: join(out, file),
+      // Libraries tell errors and classes apart by name, and stack traces need them.
+      keepNames: true,
+      plugins: [ownAgentModule, ...plugins],
+      write: false,
+    });
+    // A package that is left out may be ESM only.
+    const imports = Object.values(metafile?.outputs ?? {}).flatMap((output) => output.imports);
+    const importsPackages = imports.some(({ path, external }) => external && !isBuiltin(path));
+    return { outputFiles, importsPackages, inputs: inputsOf(dir, metafile?.inputs) };
+  };
+  const commonJs = await bundle('agent.cjs', { logOverride: { 'empty-import-meta': 'error' } }).catch(() => undefined);
+  const chosen =
+    commonJs && !commonJs.importsPackages
+      ? commonJs
+      : await bundle('agent.mjs', { format: 'esm', banner: { js: ESM_BANNER } }).catch(explain);
+  for (const { path, contents } of chosen.outputFiles) await writeFile(path, contents);
+  if (chosen !== commonJs) await writeFile(join(out, 'agent.cjs'), "module.exports = import('./agent.mjs');\n");
+  return chosen.inputs;
+}
+
+/** The agent is served by this toolkit's runtime, so it must get this toolkit's `hireable/agent`, and need not install it. */
+const ownAgentModule: Plugin = {
+  name: 'hireable/agent',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^hireable\/agent$/ }, () => ({ path: join(CONTAINERS, 'agent/index.js') }));
+    // The test helper brings the whole run core with it, and is dropped unless it is used.
+    bundler.onResolve({ filter: /^\.\/testing\.js$/ }, ({ importer, resolveDir, path }) =>
+      importer.startsWith(CONTAINERS) ? { path: join(resolveDir, path), sideEffects: false } : undefined,
+    );
+  },
+};
+
+/** The source of `index.cjs`: the manifest, the servers that the product lists, and how to load what they serve. */
+function entryOf(product: Product, { program, card }: BundleOptions): string {
+  const { source, protocols } = product;
+  const json = JSON.stringify;
+  const head = `import { launch } from './agent/launch.js'; const manifest = ${json(manifestOf(product))};`;
+  if (source.kind === 'server') {
+    return `${head} import { runProgram } from './agent/run-program.js';
+      launch(manifest, () => runProgram(__dirname, ${json({ ...program, args: source.args })}));`;
+  }
+  const served = (load: string) => `${head} import { runAgent } from './agent/run-agent.js';
+    ${protocols.map((protocol) => `import { ${protocol} } from './${protocol}/index.js';`).join('')}
+    launch(manifest, () => runAgent({ dir: __dirname, manifest, protocols: { ${protocols.join()} }, load: ${load} }));`;
+  const bridged = (settings: object) =>
+    `import bridge from './bridges/${source.kind}.js'; ${served(`() => bridge(${json(settings)}, manifest)`)}`;
+  switch (source.kind) {
+    case 'agent':
+      return served(`async () => { const module = await require('./agent.cjs'); return module.default ?? module; }`);
+    case 'stdio':
+      return bridged({ ...program, args: source.args });
+    case 'a2a':
+      return bridged({ url: source.url, auth: source.auth, card });
+    default:
+      throw new HireableError(`A ${source.kind} source brings its own image, so there is nothing to bundle.`);
+  }
+}
+
+/** Each module that the runtime loads with `import()` gets a file of its own, which is read only when it is needed. */
+async function bundleRuntime({ peers, env }: Product, entry: string, out: string): Promise<string[]> {
+  const unused = new Set([
+    Object.keys(peers).length === 0 && 'agent-peers.cjs',
+    Object.values(env).every(({ secret }) => !secret) && 'agent-secrets.cjs',
+  ]);
+  const bundles = new Map<string, Promise<string[]>>();
+
+  const lazyModules: Plugin = {
+    name: 'lazy modules',
+    setup(bundler) {
+      bundler.onResolve({ filter: /^\.\/agent\.cjs$/ }, () => ({ external: true }));
+      bundler.onResolve({ filter: /^\..*\.js$/ }, ({ kind, importer, path }) => {
+        if (kind !== 'dynamic-import' || !importer.startsWith(CONTAINERS)) return undefined;
+        const module = join(dirname(importer), path);
+        const file = relative(CONTAINERS, module).replaceAll(sep, '-').replace(/js$/, 'cjs');
+        if (!unused.has(file) && !bundles.has(file)) add(file, { entryPoints: [module] });
+        return { path: `./${file}`, external: true };
+      });
+    },
+  };
+  function add(file: string, options: BuildOptions): void {
+    const where = { absWorkingDir: CONTAINERS, outfile: join(out, file) };
+    // As `require`, which does without the ESM loader.
+    const supported = { 'dynamic-import': false };
+    const built = build({ ...COMMON, ...where, ...options, supported, plugins: [lazyModules] });
+    bundles.set(
+      file,
+      built.then(({ metafile }) => inputsOf(CONTAINERS, metafile?.inputs)),
+    );
+  }
+
+  add('index.cjs', { stdin: { contents: entry, resolveDir: CONTAINERS } });
+  const inputs: string[] = [];
+  for (const bundle of bundles.values()) inputs.push(...(await bundle));
+  return inputs;
+}
+
+/** Files only: esbuild also lists what has no path, such as its standard input. */
+function inputsOf(dir: string, inputs: object = {}): string[] {
+  return Object.keys(inputs)
+    .filter((path) => !/^(<|\(disabled\)|[\w-]{2,}:)/.test(path))
+    .map((path) => resolve(dir, path));
+}
+
+async function explain(error: BuildFailure): Promise<never> {
+  if (!error.errors) throw error;
+  const messages = await formatMessages(error.errors, { kind: 'error', color: false });
+  throw new HireableError(`The agent cannot be bundled.\n\n${messages.join('').trimEnd()}`);
+}
