@@ -1,0 +1,6 @@
+# npm install @modelcontextprotocol/server-filesystem
+name: scratch-files
+description: Reads, writes and searches files in a folder that lasts as long as the session.
+version: 1.0.0
+source: { stdio: "@modelcontextprotocol/server-filesystem", args: [/tmp] }
+protocols: [mcp, a2a, http]
