@@ -1,5 +1,6 @@
 import { addAbortListener } from 'node:events';
-import { CallError, type CallResult, type Connection, type Paused, type Turn } from '../clients/connect.js';
+import type { CallResult, Connection, Paused, Turn } from '../clients/connect.js';
+import { CallError } from '../clients/errors.js';
 import type { StartOptions, TurnOptions } from '../clients/types.js';
 import { SkillError } from './errors.js';
 import { newId } from './ids.js';

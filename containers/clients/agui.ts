@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { JsonSchema, Progress } from '../offering.js';
-import { CallError, shown } from './errors.js';
+import type { Attachment, JsonSchema, Progress } from '../offering.js';
+import { CallError, rejectingErrors, shown } from './errors.js';
 import { eventsOf } from './events.js';
-import { rejectingErrors } from './fetch.js';
 import { asText } from './json.js';
 import type { Caller, Endpoint, Turn, TurnOptions } from './types.js';
 
@@ -30,7 +29,8 @@ interface Handle {
 
 type Event =
   | { readonly type: 'TEXT_MESSAGE_CONTENT' | 'TEXT_MESSAGE_CHUNK'; readonly delta?: string }
-  | { readonly type: 'CUSTOM'; readonly name: string; readonly value: Progress }
+  | { readonly type: 'CUSTOM'; readonly name: 'progress'; readonly value: Progress }
+  | { readonly type: 'CUSTOM'; readonly name: 'attachment'; readonly value: Attachment }
   | { readonly type: 'RUN_ERROR'; readonly message: string; readonly code?: string }
   | { readonly type: 'RUN_FINISHED'; readonly result?: unknown; readonly outcome?: { interrupts?: Interrupt[] } };
 
@@ -51,10 +51,12 @@ export async function open({ url, fetch, conversationId = randomUUID() }: Endpoi
       signal,
     });
     let text = '';
+    const attachments: Attachment[] = [];
     for await (const { data } of eventsOf(response)) {
       const event: Event = JSON.parse(data);
       if (event.type === 'RUN_ERROR') throw new CallError('skill', event.message, { code: event.code });
       if (event.type === 'CUSTOM' && event.name === 'progress') onProgress?.(event.value);
+      if (event.type === 'CUSTOM' && event.name === 'attachment') attachments.push(event.value);
       if ((event.type === 'TEXT_MESSAGE_CONTENT' || event.type === 'TEXT_MESSAGE_CHUNK') && event.delta) {
         text += event.delta;
         onText?.(event.delta);
@@ -63,7 +65,7 @@ export async function open({ url, fetch, conversationId = randomUUID() }: Endpoi
         const asked = event.outcome?.interrupts;
         if (asked?.length) return advance({ input, interrupts: asked, resume: [] }, {});
         const output = event.result === undefined ? text : event.result;
-        return { result: { output, text: asText(output), attachments: [] } };
+        return { result: { output, text: asText(output), attachments } };
       }
     }
     throw new CallError('protocol', `${shown(url)} ended its reply with neither RUN_FINISHED nor RUN_ERROR`);

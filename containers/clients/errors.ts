@@ -1,4 +1,5 @@
 import { isRecord, parseJson } from './json.js';
+import type { Fetch } from './types.js';
 
 export type CallErrorKind =
   /** The agent ran the skill, which refused or failed. The message is the agent's own. */
@@ -87,4 +88,13 @@ type Coded = Error & { readonly code?: string | number; readonly envelopeCode?: 
 
 function causesOf(error: unknown, depth = 8): Coded[] {
   return error instanceof Error && depth > 0 ? [error, ...causesOf(error.cause, depth - 1)] : [];
+}
+
+/** Makes a status other than 2xx an error, but for those that the protocol's own client acts on. */
+export function rejectingErrors(fetch: Fetch, except: readonly number[] = []): Fetch {
+  return async (url, init) => {
+    const response = await fetch(url, init);
+    if (response.ok || except.includes(response.status)) return response;
+    throw httpError(response.url, response.status, await response.text(), response.headers);
+  };
 }

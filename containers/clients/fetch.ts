@@ -1,11 +1,10 @@
 import { SESSION_HEADER } from '../contract.js';
 import { type Auth, authorizerFor } from './auth.js';
-import { CallError, httpError } from './errors.js';
+import { CallError } from './errors.js';
 import { isRecord, parseJson } from './json.js';
 import { send } from './send.js';
 import { sessionIdFor } from './session.js';
-
-export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
+import type { Fetch } from './types.js';
 
 export interface FetchOptions {
   /** @default none */
@@ -45,14 +44,5 @@ export function createFetch({ auth, sessionId, headers, signal }: FetchOptions):
         },
       },
     );
-  };
-}
-
-/** Makes a status other than 2xx an error, but for those that the protocol's own client acts on. */
-export function rejectingErrors(fetch: Fetch, except: readonly number[] = []): Fetch {
-  return async (url, init) => {
-    const response = await fetch(url, init);
-    if (response.ok || except.includes(response.status)) return response;
-    throw httpError(response.url, response.status, await response.text(), response.headers);
   };
 }

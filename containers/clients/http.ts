@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Invocation, InvocationReply } from '../offering.js';
-import { CallError, shown } from './errors.js';
+import { CallError, rejectingErrors, shown } from './errors.js';
 import { eventsOf, isEventStream } from './events.js';
-import { rejectingErrors } from './fetch.js';
 import { asText, isRecord, parseJson } from './json.js';
 import { cancellingOnAbort, pollDelays } from './tasks.js';
 import type { Caller, Endpoint, Turn, TurnOptions } from './types.js';

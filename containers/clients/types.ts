@@ -1,5 +1,6 @@
 import type { Attachment, OfferedSkill, Progress, Question } from '../offering.js';
-import type { Fetch } from './fetch.js';
+
+export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
 export interface CallResult {
   /** The structured result, or else the text. */
@@ -31,12 +32,10 @@ export interface CallOptions extends StartOptions {
   readonly onQuestion?: (question: Question) => unknown;
 }
 
-/** A call that waits for an answer. It is plain JSON: unless it is `live`, any later connection can take it up. */
+/** A call that waits for an answer. It is plain JSON, and but for MCP of 2025 any later connection can take it up. */
 export interface Paused<Handle = unknown> {
   readonly question: Question;
   readonly handle: Handle;
-  /** The call lasts only as long as its connection, as on the 2025 versions of MCP. */
-  readonly live?: boolean;
 }
 
 /** How far a call got. */

@@ -1,8 +1,8 @@
 import { AGENT_CARD_PATH } from '../../contract.js';
 import type { OfferedSkill } from '../../offering.js';
-import { CallError, shown } from '../errors.js';
-import { type Fetch, rejectingErrors } from '../fetch.js';
-import { isRecord, parseJson } from '../json.js';
+import { CallError, rejectingErrors, shown } from '../errors.js';
+import { asText, isRecord, parseJson } from '../json.js';
+import type { Fetch } from '../types.js';
 
 export type Card = Record<string, unknown>;
 
@@ -29,14 +29,29 @@ export async function fetchCard(url: string, fetch: Fetch): Promise<Card> {
   throw new CallError('protocol', `${shown(response.url)} is not an A2A agent card`);
 }
 
-const TEXT_INPUT = { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] };
+const TEXT_INPUT = {
+  type: 'object',
+  properties: { text: { type: 'string', description: 'The message to the agent.' } },
+  required: ['text'],
+};
 
-/** A2A has no schemas, so a skill takes text. */
-export function skillsOf(card: Card): OfferedSkill[] {
-  return (Array.isArray(card.skills) ? card.skills.filter(isRecord) : []).map(({ id, name, description }) => ({
-    name: String(id),
-    description: String(description || name || id),
-    inputSchema: TEXT_INPUT,
-    examples: [],
-  }));
+/** A2A has no schemas, so a skill takes text, or any object if it takes only JSON. Its examples say the rest. */
+export function skillsOf({ skills, defaultInputModes }: Card): OfferedSkill[] {
+  return listOf(skills)
+    .filter(isRecord)
+    .map(({ id, name, description, examples, inputModes }) => {
+      const modes = listOf(inputModes).length > 0 ? listOf(inputModes) : listOf(defaultInputModes);
+      const onlyJson = modes.length > 0 && modes.every((mode) => mode === 'application/json');
+      const hints = listOf(examples).map((example) => `\nFor example: ${asText(example)}`);
+      return {
+        name: String(id),
+        description: asText(description || name || id) + hints.join(''),
+        inputSchema: onlyJson ? { type: 'object' } : TEXT_INPUT,
+        examples: [],
+      };
+    });
+}
+
+function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
 }

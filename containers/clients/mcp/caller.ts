@@ -5,13 +5,13 @@ import {
   type InputRequests,
   type InputResponses,
   isInputRequiredResult,
+  type Progress,
   ProtocolError,
   SdkHttpError,
 } from '@modelcontextprotocol/client';
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
-import { MCP_VERSIONS } from '../../contract.js';
-import { CallError, httpError, shown } from '../errors.js';
-import { rejectingErrors } from '../fetch.js';
+import { MCP_PARTIAL_OUTPUT, MCP_VERSIONS } from '../../contract.js';
+import { CallError, httpError, rejectingErrors, shown } from '../errors.js';
 import { isRecord } from '../json.js';
 import { cancellingOnAbort, pollDelays } from '../tasks.js';
 import type { Caller, Endpoint, Paused, StartOptions, Turn, TurnOptions } from '../types.js';
@@ -23,8 +23,8 @@ type Params = CallToolRequestParams & { inputResponses?: InputResponses; request
 
 type Handle =
   /** The request to send again, once every one of `asked` has its response. */
-  | { readonly params: Params; readonly asked: InputRequests }
-  | { readonly taskId: string }
+  | { readonly params: Params; readonly asked: InputRequests; readonly key: string }
+  | { readonly taskId: string; readonly key: string }
   | { readonly liveCall: number };
 
 /** By these the client tells an older server from a newer one. */
@@ -68,8 +68,7 @@ class McpCaller implements Caller<Handle> {
       // On the 2025 versions a question does not name the call that it belongs to.
       const [call, ...others] = this.#liveCalls.values();
       if (!call || others.length > 0) throw new Error('A question needs its call to be the only one on the connection');
-      const name = params._meta?.name;
-      const question = questionOf(typeof name === 'string' ? name : 'question', params);
+      const question = questionOf(params);
       return elicitResultOf(question, await call.ask(question));
     });
   }
@@ -101,7 +100,7 @@ class McpCaller implements Caller<Handle> {
   }
 
   async answer({ question, handle }: Paused<Handle>, answer: unknown, options: TurnOptions): Promise<Turn<Handle>> {
-    const response = { [question.name]: elicitResultOf(question, answer) };
+    const response = 'key' in handle ? { [handle.key]: elicitResultOf(question, answer) } : {};
     if ('params' in handle) {
       const inputResponses = { ...handle.params.inputResponses, ...response };
       return this.#continue({ ...handle.params, inputResponses }, handle.asked, options);
@@ -129,8 +128,8 @@ class McpCaller implements Caller<Handle> {
         if (task.status === 'failed') throw new CallError('skill', String(task.error.message));
         if (task.status === 'cancelled') throw new CallError('skill', 'The task was cancelled', { code: 'cancelled' });
 
-        const question = task.status === 'input_required' && firstQuestion(task.inputRequests as InputRequests);
-        if (question) return { question, handle: { taskId } };
+        const open = task.status === 'input_required' && firstOpen(task.inputRequests as InputRequests);
+        if (open) return { question: open.question, handle: { taskId, key: open.key } };
         if (task.statusMessage && task.statusMessage !== reported) onProgress?.({ message: task.statusMessage });
         reported = task.statusMessage;
         await sleep(delay(task.pollIntervalMs), undefined, { signal });
@@ -164,9 +163,7 @@ class McpCaller implements Caller<Handle> {
         signal: options.signal,
         timeout: NO_TIMEOUT,
         allowInputRequired: true,
-        onprogress:
-          options.onProgress &&
-          (({ message = '', progress: done, total }) => options.onProgress?.({ message, done, total })),
+        onprogress: (options.onProgress ?? options.onText) && ((notification) => report(notification, options)),
       })
       .catch(this.#explain);
     if (outcome.kind === 'task') return this.follow(outcome.task.taskId, options);
@@ -180,8 +177,8 @@ class McpCaller implements Caller<Handle> {
   }
 
   async #continue(params: Params, asked: InputRequests, options: TurnOptions): Promise<Turn<Handle>> {
-    const question = firstQuestion(asked, params.inputResponses);
-    return question ? { question, handle: { params, asked } } : this.#send(params, options);
+    const open = firstOpen(asked, params.inputResponses);
+    return open ? { question: open.question, handle: { params, asked, key: open.key } } : this.#send(params, options);
   }
 
   readonly #explain = (error: unknown): never => {
@@ -193,9 +190,14 @@ class McpCaller implements Caller<Handle> {
   };
 }
 
-function firstQuestion(asked: InputRequests, answered: InputResponses = {}) {
-  const [name, request] = Object.entries(asked).find(([key]) => !Object.hasOwn(answered, key)) ?? [];
-  if (name === undefined || !request) return undefined;
-  if (request.method === 'elicitation/create') return questionOf(name, request.params);
+function report({ message = '', progress: done, total, _meta }: Progress & { _meta?: object }, options: TurnOptions) {
+  if (_meta && MCP_PARTIAL_OUTPUT in _meta) options.onText?.(message);
+  else options.onProgress?.({ message, done, total });
+}
+
+function firstOpen(asked: InputRequests, answered: InputResponses = {}) {
+  const [key, request] = Object.entries(asked).find(([key]) => !Object.hasOwn(answered, key)) ?? [];
+  if (key === undefined || !request) return undefined;
+  if (request.method === 'elicitation/create') return { key, question: questionOf(request.params, key) };
   throw new CallError('question', `The agent asked for ${request.method}, which this client does not offer`);
 }

@@ -1,7 +1,7 @@
 import type { CallToolResult, ContentBlock, ElicitRequest, ElicitResult, Tool } from '@modelcontextprotocol/client';
 import type { Attachment, JsonSchema, OfferedSkill, Question } from '../../offering.js';
 import { CallError } from '../errors.js';
-import { isRecord } from '../json.js';
+import { asText, isRecord } from '../json.js';
 import type { CallResult } from '../types.js';
 
 export function skillOf({ name, title, description, inputSchema, outputSchema }: Tool): OfferedSkill {
@@ -33,16 +33,19 @@ function attachmentsOf(block: ContentBlock): Attachment[] {
 }
 
 /** An elicitation is always a form, so an answer that is not an object travels as its one field, `answer`. */
-export function questionOf(name: string, params: ElicitRequest['params']): Question {
+export function questionOf(params: ElicitRequest['params'], key = 'question'): Question {
   if (params.mode === 'url') throw new CallError('question', `The agent asked for a visit to ${params.url}`);
   const { properties } = params.requestedSchema;
   const wrapped = Object.keys(properties).length === 1 && properties.answer;
+  const name = typeof params._meta?.name === 'string' ? params._meta.name : key;
   return { name, message: params.message, schema: wrapped || params.requestedSchema };
 }
 
 export function elicitResultOf({ schema }: Question, answer: unknown): ElicitResult {
   if (answer === undefined) return { action: 'decline' };
-  const content = schema.type === 'object' ? argumentsOf(schema, answer) : { answer };
+  const isForm = schema.type === 'object' || (isRecord(answer) && 'answer' in answer);
+  // What no form can hold is asked for as a string of JSON.
+  const content = isForm ? argumentsOf(schema, answer) : { answer: schema.type === 'string' ? asText(answer) : answer };
   return { action: 'accept', content: content as ElicitResult['content'] };
 }
 

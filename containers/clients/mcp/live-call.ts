@@ -17,6 +17,7 @@ export class LiveCall<Handle> {
     this.#finished = request({
       signal: this.#abort.signal,
       onProgress: (progress) => this.#options.onProgress?.(progress),
+      onText: (text) => this.#options.onText?.(text),
     });
   }
 
@@ -43,7 +44,7 @@ export class LiveCall<Handle> {
     const questioned = new Promise<Turn<Handle>>((resolve) => {
       this.#wake = () => {
         const [first] = this.#asked;
-        if (first) resolve({ question: first.question, handle: this.#handle, live: true });
+        if (first) resolve({ question: first.question, handle: this.#handle });
       };
       this.#wake();
     });

@@ -1,0 +1,27 @@
+import { Delegation } from '../../agent/delegation.js';
+import { fieldsOf } from '../../agent/json.js';
+import { remoteOf } from '../../agent/peers.js';
+import type { RelayContext } from '../../agent/skill.js';
+import type { Peer } from '../../contract.js';
+
+export interface Target {
+  readonly service: Peer;
+  readonly id: string;
+  readonly takesText: boolean;
+}
+
+/** Runs one of the service's skills. `{ text }` goes as a text part, and any other input as a data part. */
+export async function forward({ service, id, takesText }: Target, input: unknown, ctx: RelayContext): Promise<unknown> {
+  const { text, ...others } = fieldsOf(input);
+  const asText = takesText && typeof text === 'string' && Object.keys(others).length === 0;
+  const request = {
+    key: 'service',
+    skill: id,
+    input: asText ? text : input,
+    attachments: ctx.conversation.messages.findLast(({ role }) => role === 'user')?.attachments,
+    onText: ctx.write,
+  };
+  const { output, attachments } = await new Delegation(remoteOf('The service', service, ctx), request, ctx).run();
+  attachments.forEach(ctx.attach);
+  return output;
+}

@@ -1,0 +1,15 @@
+import { isObject } from '../agent/json.js';
+import type { Schema } from '../agent/skill.js';
+import type { JsonSchema } from '../offering.js';
+
+/** Publishes another server's schema. That server does the validating, so that callers get its own verdict. */
+export function published(schema: JsonSchema, accepts: (value: unknown) => boolean = isObject): Schema {
+  return {
+    '~standard': {
+      version: 1,
+      vendor: 'hireable',
+      validate: (value) => (accepts(value) ? { value } : { issues: [{ message: 'Expected an object' }] }),
+      jsonSchema: { input: () => schema, output: () => schema },
+    },
+  };
+}

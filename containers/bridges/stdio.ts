@@ -1,0 +1,118 @@
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { answerOf } from '../agent/delegation.js';
+import { SkillError } from '../agent/errors.js';
+import { fieldsOf, isObject, type JsonObject, stringOf } from '../agent/json.js';
+import { METHOD_NOT_FOUND, RpcError } from '../agent/rpc.js';
+import { inlineRefs } from '../agent/schema.js';
+import type { Bridge, McpPassthrough, RelayContext, Skill } from '../agent/skill.js';
+import { CallError } from '../clients/errors.js';
+import { elicitResultOf, resultOf } from '../clients/mcp/content.js';
+import type { Manifest } from '../contract.js';
+import { published } from './json-schema.js';
+import { type Program, type Requester } from './stdio/child.js';
+import { Supervisor } from './stdio/supervisor.js';
+
+/** What a process needs of its surroundings, and what lets it use the runtime's role. */
+const INHERITED =
+  /^(PATH|HOME|USER|TMPDIR|TZ|LANG|LC_\w+|NODE_ENV|NODE_EXTRA_CA_CERTS|(HTTPS?|NO)_PROXY|AWS_\w+|SYSTEMROOT)$/i;
+
+/** The methods that pass straight through, by capability. Subscriptions would need a session, so they do not. */
+const PASSED: Readonly<Record<string, readonly string[]>> = {
+  resources: ['resources/list', 'resources/templates/list', 'resources/read'],
+  prompts: ['prompts/list', 'prompts/get'],
+  completions: ['completion/complete'],
+};
+
+/** Runs a stdio MCP server as a child, and offers its tools as skills. */
+export default async function (settings: Omit<Program, 'env'>, manifest: Manifest): Promise<Bridge> {
+  const supervisor = new Supervisor(programOf(settings, manifest));
+  const session = await supervisor.session();
+  const capabilities = fieldsOf(session.greeting.capabilities);
+  const listed = await session.tools().catch((error: unknown) => (capabilities.tools ? Promise.reject(error) : []));
+  const tools = listed.map(withoutRefs);
+  const offered = Object.keys(PASSED).filter((capability) => capabilities[capability]);
+  const methods = new Set(offered.flatMap((capability) => PASSED[capability]));
+
+  const mcp: McpPassthrough = {
+    capabilities: Object.fromEntries(offered.map((capability) => [capability, {}])),
+    instructions: stringOf(session.greeting.instructions),
+    tools,
+    async request(method, { _meta, ...params }, signal) {
+      if (!methods.has(method)) throw new RpcError(METHOD_NOT_FOUND, 'Method not found.');
+      return (await supervisor.session()).request(method, params, { signal });
+    },
+  };
+  const skills = Object.fromEntries(tools.map((tool) => [tool.name, skillOf(tool, supervisor)]));
+  return { skills, mcp, close: () => supervisor.close() };
+}
+
+function programOf({ entry, cwd, args }: Omit<Program, 'env'>, { env: declared }: Manifest): Program {
+  const variables = Object.entries(process.env).filter(
+    ([name]) => Object.hasOwn(declared, name) || INHERITED.test(name),
+  );
+  const expand = (whole: string, name: string) => (Object.hasOwn(declared, name) ? (process.env[name] ?? '') : whole);
+  return {
+    entry: resolve(entry),
+    cwd: resolve(cwd),
+    args: args.map((arg) => arg.replace(/\$\{(\w+)\}/g, expand)),
+    env: Object.fromEntries(variables),
+  };
+}
+
+/** A gateway refuses a tool whose schema has `$ref`. */
+function withoutRefs(tool: JsonObject): JsonObject {
+  const { inputSchema, outputSchema } = tool;
+  return {
+    ...tool,
+    inputSchema: { type: 'object', ...inlineRefs(fieldsOf(inputSchema)) },
+    ...(isObject(outputSchema) && { outputSchema: inlineRefs(outputSchema) }),
+  };
+}
+
+function skillOf(tool: JsonObject, supervisor: Supervisor): Skill {
+  const { name, title, description, inputSchema, outputSchema, execution } = tool;
+  const onlyAsTask = fieldsOf(execution).taskSupport === 'required';
+  return {
+    description: stringOf(description) ?? stringOf(title) ?? '',
+    title: stringOf(title),
+    input: published(fieldsOf(inputSchema)),
+    output: isObject(outputSchema) ? published(outputSchema, () => true) : undefined,
+    async run(input, ctx: RelayContext) {
+      const session = await supervisor.session();
+      const params = { name, arguments: input, _meta: ctx.trace };
+      try {
+        const requester = requesterFor(ctx);
+        const raw = await (onlyAsTask
+          ? session.callAsTask(params, requester)
+          : session.request('tools/call', params, requester));
+        ctx.setMcpResult(raw);
+        const { output, attachments } = resultOf(raw);
+        attachments.forEach(ctx.attach);
+        return output;
+      } catch (error) {
+        // What the server tells its client is meant for the caller.
+        throw error instanceof RpcError || error instanceof CallError ? new SkillError(error.message) : error;
+      }
+    },
+  };
+}
+
+function requesterFor(ctx: RelayContext): Requester {
+  return {
+    signal: ctx.signal,
+    onProgress: ({ message, progress, total }) =>
+      ctx.progress(stringOf(message) ?? '', {
+        done: Number(progress),
+        total: typeof total === 'number' ? total : undefined,
+      }),
+    async elicit({ message, requestedSchema }, name = 'question') {
+      const question = { name, message: String(message), schema: fieldsOf(requestedSchema) };
+      const cancelled = once(ctx.signal, 'abort').then(() => ({ action: 'cancel' }));
+      return Promise.race([
+        cancelled,
+        answerOf(ctx.relay(question)).then((answer) => elicitResultOf(question, answer)),
+      ]);
+    },
+  };
+}

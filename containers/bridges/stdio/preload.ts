@@ -1,0 +1,38 @@
+/**
+ * Runs in the child before the server does, so it may use nothing from outside its own body.
+ *
+ * Before 2026 a server's question does not say which call it belongs to. This follows each request through the server's
+ * asynchronous work, and adds its id, as `during`, to the messages that the work writes.
+ */
+function preload(): void {
+  const { AsyncLocalStorage } = process.getBuiltinModule('node:async_hooks');
+  const requests = new AsyncLocalStorage<string | undefined>();
+  // Forks and workers would inherit this.
+  process.execArgv.length = 0;
+
+  const { stdin, stdout } = process;
+  const emit: (event: string, ...args: unknown[]) => boolean = stdin.emit.bind(stdin);
+  let tail = '';
+  stdin.emit = (event: string, ...args: unknown[]) => {
+    // The bridge has gone, and a timer must not keep the server alive.
+    if (event === 'end') setTimeout(() => process.exit(), 1000).unref();
+    if (event !== 'data') return emit(event, ...args);
+    for (let rest = args[0] as Buffer | string; rest.length > 0; ) {
+      const line = rest.slice(0, rest.indexOf('\n') + 1 || undefined);
+      rest = rest.slice(line.length);
+      tail = (tail + line.slice(-32).toString()).slice(-32);
+      requests.run(/"id":(\d+)}\n$/.exec(tail)?.[1], emit, event, line);
+    }
+    return true;
+  };
+
+  const write = stdout.write.bind(stdout) as (...args: unknown[]) => boolean;
+  stdout.write = (chunk: unknown, ...args: unknown[]) => {
+    const during = requests.getStore();
+    const message = typeof chunk === 'string' && chunk.startsWith('{"') && chunk.includes('"jsonrpc":"2.0"');
+    return write(message && during ? `\n{"during":${during},${chunk.slice(1)}` : chunk, ...args);
+  };
+}
+
+/** For `node --import`. */
+export const PRELOAD_URL = `data:text/javascript,${encodeURIComponent(`(${preload.toString()})()`)}`;
