@@ -1,10 +1,23 @@
 import { lockedDigest } from '../product/lock.js';
 import type { Product } from '../product/product.js';
+import { requireArm64 } from './compose.js';
+import { readImage } from './location.js';
 import { parseReference, type Reference } from './reference.js';
 
 /** The image that a product starts from, by digest if it is locked: its base, or its `image` source. */
 export function baseOf(product: Product): Reference {
-  const { source, image, dir } = product;
-  const reference = parseReference(source.kind === 'image' ? source.uri : image.base, dir);
+  const reference = parseReference(nameOf(product), product.dir);
   return { ...reference, digest: lockedDigest(product) ?? reference.digest };
+}
+
+/** Looks that image up afresh, for the lock. */
+export async function pinImage(product: Product): Promise<{ name: string; digest: string }> {
+  const name = nameOf(product);
+  const { config, digest } = await readImage(parseReference(name, product.dir));
+  requireArm64(config);
+  return { name, digest };
+}
+
+function nameOf({ source, image }: Product): string {
+  return source.kind === 'image' ? source.uri : image.base;
 }

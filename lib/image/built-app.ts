@@ -4,6 +4,7 @@ import { manifestOf, type Product } from '../product/product.js';
 import { recall } from './cache.js';
 import { hashOf } from './digest.js';
 import type { LayerFile } from './image.js';
+import { includedFiles } from './packaging/include.js';
 
 export interface ShippedPackage {
   readonly name: string;
@@ -23,6 +24,8 @@ export interface BuiltApp {
   /** The files that it was made from, apart from packages that ship as installed. */
   readonly inputs: readonly string[];
   readonly packages: readonly ShippedPackage[];
+  /** What was left out, and why. */
+  readonly warnings: readonly string[];
 }
 
 /** Whether we build the product's layers, as opposed to being handed an image. */
@@ -38,5 +41,5 @@ export function cachedApp(product: Product): BuiltApp | undefined {
 export function appKey(product: Product): string {
   const { dir, source, image } = product;
   const card = source.kind === 'a2a' && readLock(product).card;
-  return hashOf(['app', process.arch, dir, source, manifestOf(product), image.external, image.include, card]);
+  return hashOf(['app', process.arch, dir, source, manifestOf(product), image.external, includedFiles(product), card]);
 }

@@ -22,6 +22,9 @@ interface Memo<Value> extends Origin {
 
 /** File times come from a clock that lags by up to one tick. */
 const CLOCK_TICK_MS = 10;
+const DAY_MS = 24 * 60 * 60 * 1000;
+/** HIREABLE_CACHE may name a folder that holds other things too. */
+const ENTRY_NAME = /^([0-9a-f]{64}\b|build-\w{6}$)/;
 
 /** The value remembered under `key`, unless something that it was made from has changed. It reads no input. */
 export function recall<Value>(key: string): Value | undefined {
@@ -113,4 +116,26 @@ export function publish(from: string, ...place: string[]): string {
     if (!fs.existsSync(to)) throw error;
   }
   return to;
+}
+
+/** At most once a day, removes what killed builds left and what is a month old. Whatever is still needed is made again. */
+export function sweepCache(): void {
+  const daysOld = (path: string) =>
+    (Date.now() - (fs.statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0)) / DAY_MS;
+  if (daysOld(cachePath('swept')) < 1) return;
+  writeAtomically(cachePath('swept'), '');
+  for (const area of ['scratch', 'memos', 'apps', 'trees', 'layers', 'packages', 'handlers']) {
+    const names = fs.existsSync(cachePath(area)) ? fs.readdirSync(cachePath(area)) : [];
+    for (const name of names.filter((each) => ENTRY_NAME.test(each))) {
+      const path = cachePath(area, name);
+      if (daysOld(path) < (area === 'scratch' ? 1 : 30)) continue;
+      const doomed = cachePath(area, `${hashOf(randomUUID())}.old`);
+      try {
+        fs.renameSync(path, doomed);
+        fs.rmSync(doomed, { recursive: true, force: true });
+      } catch {
+        // Another sweep got there first.
+      }
+    }
+  }
 }

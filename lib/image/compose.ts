@@ -15,9 +15,7 @@ export function composeImage(
   settings: ImageSettings,
 ): Image {
   const { architecture, os, config: inherited, rootfs, history } = base.config;
-  if (os !== 'linux' || architecture !== 'arm64') {
-    throw new HireableError(`The base image is for ${os}/${architecture}, and AgentCore runs only linux/arm64.`);
-  }
+  requireArm64(base.config);
   // Distroless images start Node by its full path and leave it out of PATH.
   const node = inherited?.Entrypoint?.find((word) => word.endsWith('/node')) ?? 'node';
   const keptEnv = (inherited?.Env ?? []).filter((entry) => !Object.hasOwn(settings.env, entry.replace(/=.*/s, '')));
@@ -36,6 +34,11 @@ export function composeImage(
     history: history && [...history, ...layers.map((layer) => ({ created_by: `hireable: ${layer.name}` }))],
   };
   return assembleImage(config, [...base.layers, ...layers]);
+}
+
+export function requireArm64({ os, architecture }: ImageConfig): void {
+  if (os === 'linux' && architecture === 'arm64') return;
+  throw new HireableError(`The image is for ${os}/${architecture}, and AgentCore runs only linux/arm64.`);
 }
 
 /** The same image, alone and in the shape that `assembleImage` gives. It leaves any index and attestation behind. */

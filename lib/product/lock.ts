@@ -20,8 +20,8 @@ const lockFile = z.object({
   base: pin.optional(),
   /** The arm64 manifest of an `image` source. */
   image: pin.optional(),
-  /** The agent card of an `a2a` source. */
-  card: z.record(z.string(), z.unknown()).optional(),
+  /** The agent card of an `a2a` source, and the URL that the source had then. */
+  card: z.object({ from: z.string(), document: z.record(z.string(), z.unknown()) }).optional(),
   /** What a source that synth cannot boot serves, and the fingerprint that the source had then. */
   recorded: z
     .object({

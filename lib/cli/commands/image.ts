@@ -1,0 +1,75 @@
+import { type Command, Option } from 'commander';
+import { PROTOCOLS, type Protocol } from '../../../containers/contract.js';
+import { UsageError } from '../../errors.js';
+import { buildApp } from '../../image/app.js';
+import { baseOf } from '../../image/base.js';
+import { hasApp } from '../../image/built-app.js';
+import { readImage, writeImage } from '../../image/location.js';
+import { productImage } from '../../image/product-image.js';
+import { DOCKER_HUB, formatReference, parseReference, type Reference } from '../../image/reference.js';
+import { loadProduct } from '../../product/load.js';
+import type { Product } from '../../product/product.js';
+import { type OutputOptions, printProgress, printResult } from '../print.js';
+import { formatSize, withProgress } from '../progress.js';
+
+interface Options extends OutputOptions {
+  readonly to?: string;
+  readonly base?: string;
+  readonly protocol?: Protocol;
+}
+
+export default function (command: Command) {
+  command
+    .argument('[product]', "the product's folder", '.')
+    .option('--to <image>', 'write the whole image to REGISTRY/REPO:TAG, oci:DIR or docker-archive:FILE')
+    .option('--base <image>', 'use this base, in any of the same forms, in place of image.base')
+    .addOption(new Option('--protocol <name>', 'the server that the image starts by default').choices(PROTOCOLS))
+    .action(async (location: string, options: Options) => {
+      const product = loadProduct(location);
+      checkOptions(product, options);
+      const target = options.to === undefined ? undefined : targetOf(product, options.to);
+      const [app, base] = await Promise.all([buildApp(product), target && readImage(options.base ?? baseOf(product))]);
+      for (const warning of app.warnings) printProgress(warning);
+      const layers = app.layers.map(({ name, digest, size, file }) => ({ name, digest, size, file }));
+      const lines = layers.map(
+        ({ name, digest, size }) => `${name.padEnd(12)} ${formatSize(size).padStart(9)}  ${digest}`,
+      );
+      if (!target || !base) return printResult(options, { layers }, () => lines.join('\n'));
+
+      const image = await productImage(product, app, base, { protocol: options.protocol });
+      const { result: digest, written } = await withProgress((onProgress) => writeImage(image, target, { onProgress }));
+      const size = image.layers.reduce((sum, layer) => sum + layer.size, 0);
+      const result = { image: formatReference(target), digest, size, written, layers };
+      printResult(options, result, () =>
+        [...lines, `Wrote ${result.image} (${formatSize(size)}, of which ${formatSize(written)} new)`, digest].join(
+          '\n',
+        ),
+      );
+    });
+}
+
+function checkOptions(product: Product, { to, base, protocol }: Options): void {
+  if (!hasApp(product)) {
+    throw new UsageError(`A ${product.source.kind} source has no layers of ours. \`cdk deploy\` takes it as it is.`);
+  }
+  if (to === undefined && (base ?? protocol) !== undefined) throw new UsageError('--base and --protocol need --to.');
+  if (protocol && !product.protocols.includes(protocol)) {
+    throw new UsageError(`${product.name} serves ${product.protocols.join(', ')}, and not ${protocol}.`);
+  }
+}
+
+function targetOf({ name, version }: Product, text: string): Reference {
+  const target = parseReference(text);
+  if (target.kind !== 'registry') {
+    const repository = name.toLowerCase();
+    return { ...target, tag: target.tag ?? (target.kind === 'oci' ? 'latest' : `${repository}:${version}`) };
+  }
+  // `--to out` is far more often a forgotten `oci:` than a wish to publish.
+  if (target.host === DOCKER_HUB && !text.includes(DOCKER_HUB)) {
+    throw new UsageError(
+      `--to ${text} names no registry. Write oci:${text} for a folder, or docker.io/${text} for Docker Hub.`,
+    );
+  }
+  if (target.digest) throw new UsageError('--to takes a tag. The digest follows from the image.');
+  return { ...target, tag: target.tag ?? version };
+}

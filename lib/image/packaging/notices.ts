@@ -1,0 +1,44 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ShippedPackage } from '../built-app.js';
+import { installedFolderOf, type Package, readPackage } from './packages.js';
+
+export const NOTICES_FILE = 'THIRD_PARTY_NOTICES.txt';
+
+const LEGAL_FILE = /^(licen[cs]e|copying|notice)(?!.*\.[cm]?[jt]s$)/i;
+
+/** The installed packages that these files come from. */
+export function packagesOf(files: readonly string[]): Package[] {
+  const folders = new Set(files.flatMap((file) => installedFolderOf(file) ?? []));
+  return [...folders].filter((dir) => existsSync(join(dir, 'package.json'))).map(readPackage);
+}
+
+export function describePackages(packages: Iterable<Package>, shipped: ShippedPackage['shipped']): ShippedPackage[] {
+  return distinct(packages).map(({ name = '', version = '', license }) => ({
+    name,
+    version,
+    license: typeof license === 'string' ? license : undefined,
+    shipped,
+  }));
+}
+
+/** Bundling drops a package's licence file, which most licences require to go with the code. */
+export function noticesOf(packages: Iterable<Package>): string {
+  const sections = distinct(packages).map(({ dir, name, version, license }) => {
+    const files = readdirSync(dir, { withFileTypes: true }).filter(
+      (entry) => entry.isFile() && LEGAL_FILE.test(entry.name),
+    );
+    const texts = files
+      .map((entry) => entry.name)
+      .sort()
+      .map((file) => readFileSync(join(dir, file), 'utf8').trim());
+    return [`${name} ${version}${typeof license === 'string' ? ` (${license})` : ''}`, ...texts].join('\n\n');
+  });
+  const preface = 'These packages are bundled into this app. Any in node_modules carry their own licence files.';
+  return `${[preface, ...sections].join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
+}
+
+function distinct(packages: Iterable<Package>): Package[] {
+  const byId = new Map([...packages].map((each) => [`${each.name} ${each.version}`, each]));
+  return [...byId].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, each]) => each);
+}
