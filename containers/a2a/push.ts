@@ -30,7 +30,8 @@ export class PushConfigs {
     this.requireEnabled();
     const parsed = URL.canParse(String(url)) ? new URL(String(url)) : undefined;
     const secure = parsed?.protocol === 'https:' || (parsed?.protocol === 'http:' && parsed.hostname === '127.0.0.1');
-    if (parsed && secure && this.hosts.some((host) => host.toLowerCase() === parsed.host)) return parsed.href;
+    if (parsed && secure && this.hosts.some((host) => [parsed.host, parsed.hostname].includes(host.toLowerCase())))
+      return parsed.href;
     throw refusal('invalid_request', `Push notifications go only over HTTPS, to: ${this.hosts.join(', ')}.`);
   }
 

@@ -106,6 +106,13 @@ export interface Skill<
   readonly questions?: Asked;
   /** Whether a run outlives its connection and its instance. */
   readonly durable?: boolean;
+  /**
+   * Whether an MCP client without the Tasks extension may wait for a durable skill. Turn it off for work that outlasts
+   * any request.
+   *
+   * @default true
+   */
+  readonly inline?: boolean;
   /** The caller's JWT must hold every one. */
   readonly scopes?: readonly string[];
   readonly annotations?: Annotations;

@@ -12,7 +12,7 @@ import type { Progress } from '../offering.js';
 import { answerWith, canElicit, elicitationOf, inputRequestsOf } from './elicitation.js';
 import { missingCapability } from './envelope.js';
 import type { Sessions } from './sessions.js';
-import { supportsTasks, taskOf } from './tasks.js';
+import { opensWithQuestion, supportsTasks, taskOf, tasksRequired } from './tasks.js';
 import { resultOf } from './tools.js';
 
 const CANNOT_ASK = 'This tool needs to ask a question, and the client has not declared that it supports elicitation.';
@@ -30,23 +30,37 @@ export class ToolCall {
 
   /** On 2026-07-28 a question ends the request, and the client sends it again with the answer and the run's id. */
   async stateless(capabilities: JsonObject): Promise<JsonObject> {
-    const run = await (this.request.params.requestState === undefined ? this.#start() : this.#resume());
-    const { durable } = this.service.catalog.pick(run.start.skill).definition;
-    if (durable && run.stored && supportsTasks(capabilities)) return { resultType: 'task', ...taskOf(run) };
+    const { requestState, inputResponses } = this.request.params;
+    const run = await (requestState === undefined ? this.#start(supportsTasks(capabilities)) : this.#resume());
+    const { durable, questions } = this.service.catalog.pick(run.start.skill).definition;
+    if (durable && run.stored && supportsTasks(capabilities)) {
+      const asksFirst =
+        questions && requestState === undefined && canElicit(capabilities) && (await opensWithQuestion(run));
+      if (!asksFirst) return { resultType: 'task', ...taskOf(run) };
+    }
 
     await this.#follow(run);
+    // A client that knows the question may send the answer with its first request.
+    if (requestState === undefined && inputResponses !== undefined) {
+      await answerWith(run, inputResponses);
+      await this.#follow(run);
+    }
     if (run.status !== 'waiting') return resultOf(run);
     if (!canElicit(capabilities)) {
       await run.fail(new SkillError(CANNOT_ASK, { code: 'cannot_ask' }));
       throw missingCapability(CANNOT_ASK, { elicitation: {} });
     }
     this.service.runs.keep(run);
-    return { resultType: 'input_required', inputRequests: inputRequestsOf(run), requestState: run.id };
+    return {
+      resultType: 'input_required',
+      inputRequests: inputRequestsOf(run),
+      requestState: `${run.id}.${run.answers?.size ?? 0}`,
+    };
   }
 
   /** On the 2025 versions a question is a request of ours, sent down the call's own stream. */
   async inSession(): Promise<JsonObject> {
-    const run = await this.#start();
+    const run = await this.#start(false);
     await this.#follow(run);
     for (let [question] = run.questions; question; [question] = run.questions) {
       await this.#elicit(run, question).catch((error) => run.fail(error));
@@ -55,14 +69,17 @@ export class ToolCall {
     return resultOf(run);
   }
 
-  #start(): Promise<Run> {
+  #start(takesTasks: boolean): Promise<Run> {
     const { name = '', arguments: input = {} } = this.request.params;
-    return this.service.runs.start({ skill: this.service.catalog.pick(name), input, origin: this.exchange.origin });
+    const skill = this.service.catalog.pick(name);
+    if (skill.definition.durable && skill.definition.inline === false && !takesTasks) throw tasksRequired(skill.name);
+    return this.service.runs.start({ skill, input, origin: this.exchange.origin });
   }
 
   async #resume(): Promise<Run> {
     const { name, arguments: input = {}, requestState, inputResponses = {} } = this.request.params;
-    const run = await this.service.runs.follow(requestState, this.exchange.origin);
+    const id = /^([\w-]+)\.\d+$/.exec(String(requestState))?.[1];
+    const run = await this.service.runs.follow(id, this.exchange.origin);
     if (run.start.skill !== name || (run.stored && !isDeepStrictEqual(run.start.input, input))) {
       throw new RpcError(INVALID_PARAMS, 'requestState belongs to a call of another tool, or with other arguments.');
     }

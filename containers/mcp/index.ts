@@ -15,7 +15,14 @@ import type { ProtocolModule, Service, View } from '../agent/server.js';
 import type { Failure } from '../offering.js';
 import { ToolCall } from './call.js';
 import { canElicit } from './elicitation.js';
-import { envelopeOf, HANDSHAKE_VERSIONS, STATELESS_VERSION, stamped, TASKS_EXTENSION } from './envelope.js';
+import {
+  envelopeOf,
+  HANDSHAKE_VERSIONS,
+  HEADER_MISMATCH,
+  STATELESS_VERSION,
+  stamped,
+  TASKS_EXTENSION,
+} from './envelope.js';
 import { Sessions } from './sessions.js';
 import { serveTask } from './tasks.js';
 import { toolOf } from './tools.js';
@@ -79,7 +86,12 @@ class McpView implements View {
     } catch (thrown) {
       const error = thrown instanceof SkillError ? rpcErrorOf(failureOf(thrown)) : thrown;
       if (!(error instanceof RpcError)) throw error;
-      return { body: errorResponse(message, error), status: error.status };
+      // On the 2025 versions the platform hides the body of any status but 200.
+      const status =
+        exchange.header('mcp-protocol-version')?.startsWith('2025') && error.code !== HEADER_MISMATCH
+          ? 200
+          : error.status;
+      return { body: errorResponse(message, error), status };
     }
   }
 

@@ -1,5 +1,5 @@
 import { fieldsOf, type JsonObject } from '../agent/json.js';
-import { INTERNAL_ERROR, type RpcRequest } from '../agent/rpc.js';
+import { INTERNAL_ERROR, type RpcError, type RpcRequest } from '../agent/rpc.js';
 import type { Run } from '../agent/run.js';
 import type { Origin } from '../agent/run-state.js';
 import type { Runs } from '../agent/runs.js';
@@ -11,6 +11,24 @@ const POLL_INTERVAL_MS = 1000;
 
 export function supportsTasks({ extensions }: JsonObject): boolean {
   return TASKS_EXTENSION in fieldsOf(extensions);
+}
+
+export function tasksRequired(subject: string): RpcError {
+  const message = `${subject} needs MCP 2026-07-28 and a client that declares the tasks extension.`;
+  return missingCapability(message, { extensions: { [TASKS_EXTENSION]: {} } });
+}
+
+/** Whether the first thing that a run does is to ask. That is better done before the task is made than through polls. */
+export function opensWithQuestion(run: Run): Promise<boolean> {
+  return new Promise((resolve) => {
+    const decide = () => {
+      clearTimeout(timer);
+      unsubscribe();
+      resolve(run.status === 'waiting');
+    };
+    const timer = setTimeout(decide, POLL_INTERVAL_MS);
+    const unsubscribe = run.subscribe(decide);
+  });
 }
 
 export function taskOf(run: Run): JsonObject {
@@ -33,9 +51,7 @@ export async function serveTask(
   { method, params }: RpcRequest,
   capabilities: JsonObject,
 ): Promise<JsonObject> {
-  if (!supportsTasks(capabilities)) {
-    throw missingCapability(`${method} needs the tasks extension.`, { extensions: { [TASKS_EXTENSION]: {} } });
-  }
+  if (!supportsTasks(capabilities)) throw tasksRequired(method);
   if (method === 'tasks/get') return detailsOf(await runs.follow(params.taskId, origin));
   const run = await runs.find(params.taskId, origin);
   await (method === 'tasks/cancel' ? run.cancel() : answerWith(run, params.inputResponses));
