@@ -23,8 +23,16 @@ export interface Plan {
   readonly app?: BuiltApp;
   /** Real values, in place of placeholders. */
   readonly variables?: Variables;
-  /** Further checks on the servers that turned out to take calls, before they are stopped. */
-  readonly afterwards?: (servers: readonly Server[], offering: Offering) => Promise<Outcome[]>;
+  /** Further checks, before the servers are stopped. */
+  readonly afterwards?: (live: Live) => Promise<Outcome[]>;
+}
+
+export interface Live {
+  /** Those that turned out to take calls. */
+  readonly servers: readonly Server[];
+  readonly offering: Offering;
+  /** Starts one more, with further variables. It is stopped with the rest. */
+  start(protocol: Protocol, further: Variables): Promise<Running>;
 }
 
 export interface Checked {
@@ -37,22 +45,35 @@ export interface Checked {
 export async function check(plan: Plan): Promise<Checked> {
   const { protocols, product, app, afterwards } = plan;
   const variables = runtimeVariables(product, plan.variables);
-  const started: Running[] = [];
+  const launches: Promise<Running>[] = [];
+
+  function start(protocol: Protocol, further?: Variables): Promise<Running> {
+    const launch = plan.runner(protocol, { ...variables, ...further });
+    launches.push(launch);
+    return launch;
+  }
+
+  /** One value of `PORT` cannot suit several protocols, so a server that has several is tempted with one. */
+  async function startTempted(protocol: Protocol): Promise<Running> {
+    if (!product || product.protocols.length === 1 || 'PORT' in variables) return start(protocol);
+    const tempted = await start(protocol, { PORT: String(MADE_UP_PORT) });
+    const followsPort = tempted.launch?.listeners?.some(({ port }) => port === MADE_UP_PORT);
+    return followsPort ? { ...(await start(protocol)), followsPort } : tempted;
+  }
 
   async function examine(protocol: Protocol): Promise<{ outcomes: Outcome[]; server?: Server }> {
-    const running = await start(plan, protocol, variables).catch(failureOf);
+    const running = await startTempted(protocol).catch(failureOf);
     if (typeof running === 'string') {
       const rest = skip(SERVER_RULES, 'the server did not start', protocol);
       return { outcomes: [...(await judge([STARTS], running, protocol)), ...rest] };
     }
-    started.push(running);
     // With no product to name the target, a tool must at least fit behind the shortest name there is.
     const server = new Server(protocol, running, product ? hyphenatedName([product.name]) : 't');
     const outcomes = [
       ...(await judge([STARTS], undefined, protocol)),
       ...(await judge(SERVER_RULES, server, protocol)),
     ];
-    const isBroken = outcomes.some(({ rule, status }) => rule.id === 'endpoint' && status === 'failed');
+    const isBroken = hasFailed(outcomes, 'endpoint');
     return { outcomes, server: isBroken || server.prober.trouble ? undefined : server };
   }
 
@@ -62,23 +83,18 @@ export async function check(plan: Plan): Promise<Checked> {
     const [examined, described] = await Promise.all([Promise.all(examining), describing]);
     const outcomes = examined.flatMap((one) => one.outcomes);
     const servers = examined.flatMap(({ server }) => server ?? []);
-    if (!product || started.length < protocols.length) return { outcomes };
+    if (!product || hasFailed(outcomes, STARTS.id)) return { outcomes };
     if (typeof described === 'string') return { outcomes: [...outcomes, ...(await judge([STARTS], described))] };
     const offering = described || (await discover(product, servers));
-    return { offering, outcomes: [...outcomes, ...((await afterwards?.(servers, offering)) ?? [])] };
+    return { offering, outcomes: [...outcomes, ...((await afterwards?.({ servers, offering, start })) ?? [])] };
   } finally {
     await Promise.allSettled(examining);
-    await Promise.all(started.map((running) => running.stop()));
+    await Promise.allSettled(launches.map(async (launch) => (await launch).stop()));
   }
 }
 
-/** One value of `PORT` cannot suit several protocols, so a server that has several is tempted with one. */
-async function start({ runner, product }: Plan, protocol: Protocol, variables: Variables): Promise<Running> {
-  if (!product || product.protocols.length === 1 || 'PORT' in variables) return runner(protocol, variables);
-  const tempted = await runner(protocol, { ...variables, PORT: String(MADE_UP_PORT) });
-  if (!tempted.launch?.listeners?.some(({ port }) => port === MADE_UP_PORT)) return tempted;
-  await tempted.stop();
-  return { ...(await runner(protocol, variables)), followsPort: true };
+function hasFailed(outcomes: readonly Outcome[], id: string): boolean {
+  return outcomes.some(({ rule, status }) => rule.id === id && status === 'failed');
 }
 
 function failureOf(error: unknown): string {

@@ -1,6 +1,4 @@
-import { once } from 'node:events';
-import { createRequire } from 'node:module';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { loadProduct } from '../../lib/product/load.js';
 import { SERVER_RULES } from '../../lib/verify/catalogue.js';
 import { check } from '../../lib/verify/check.js';
@@ -8,9 +6,7 @@ import { reportOf } from '../../lib/verify/report.js';
 import { bundleRunner } from '../../lib/verify/runners/bundle.js';
 import { urlRunner } from '../../lib/verify/runners/url.js';
 import { BROKEN_SERVERS } from '../support/broken-servers.js';
-import { serverProduct } from '../support/existing-server.js';
-
-const { serve, healthy } = createRequire(import.meta.url)('../support/contract-server.cjs');
+import { healthy, runningServer, serverProduct } from '../support/existing-server.js';
 
 async function checked(code, protocols, adjust = (running) => running) {
   const dir = serverProduct(code, `protocols: [${protocols}]`);
@@ -20,10 +16,7 @@ async function checked(code, protocols, adjust = (running) => running) {
 }
 
 async function checkedAtUrl(changes) {
-  const server = serve({ ...changes, host: '127.0.0.1', port: 0 });
-  onTestFinished(() => void server.close());
-  await once(server, 'listening');
-  const runner = urlRunner(`http://127.0.0.1:${server.address().port}`);
+  const runner = urlRunner(await runningServer(changes));
   return reportOf((await check({ runner, protocols: [changes.protocol] })).outcomes, new Map());
 }
 

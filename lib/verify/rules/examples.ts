@@ -1,24 +1,19 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { CallResult, Connection } from '../../../containers/clients/connect.js';
+import type { Connection } from '../../../containers/clients/connect.js';
 import { CallError } from '../../../containers/clients/errors.js';
-import { CONTRACTS } from '../../../containers/contract.js';
-import type { Example, JsonSchema } from '../../../containers/offering.js';
+import { CONTRACTS, type Protocol } from '../../../containers/contract.js';
+import type { Offering } from '../../../containers/offering.js';
+import { suggest } from '../../product/problems.js';
 import { withOutput } from '../child.js';
 import { excerpt, parseJson, quote } from '../json.js';
-import { Prober, shown } from '../probes/prober.js';
-import type { Server } from '../probes/server.js';
+import { type Address, Prober, shown } from '../probes/prober.js';
+import type { Running } from '../probes/server.js';
 import { devGuide, NotChecked, type Rule } from '../rule.js';
-
-export interface Trial extends Example {
-  /** Without one, the only or default skill runs. */
-  readonly skill?: string;
-  readonly outputSchema?: JsonSchema;
-  /** The input is the whole body of the call, in a form that only an existing HTTP server knows. */
-  readonly isBody?: boolean;
-}
+import { mismatch, runTrial, type Trial } from '../trials.js';
 
 export interface Trials {
-  readonly server: Server;
+  readonly protocol: Protocol;
+  readonly running: Running;
+  readonly offering: Offering;
   readonly trials: readonly Trial[];
   readonly timeoutMs: number;
 }
@@ -31,71 +26,55 @@ export const EXAMPLES: Rule<Trials> = {
   otherwise: "The call that the buyer's guide shows first fails, or depends on the protocol.",
   fix: 'Correct the skill or the example. Leave out `output` where the answer varies. Give real variables with --env-file, and more time with --timeout.',
   link: devGuide('runtime-service-contract'),
-  async check({ server, trials, timeoutMs }) {
-    if (trials.length === 0) throw new NotChecked('there is no example to run');
-    const { connect } = await import('../../../containers/clients/connect.js');
-    const { url, headers, launch } = server.running;
-    const { protocol } = server;
-    const abort = new AbortController();
-    const timer = setTimeout(
-      () => abort.abort(new CallError('network', `no result within ${timeoutMs / 1000} s`)),
-      timeoutMs,
-    );
-    const faults: string[] = [];
-    let connection: Connection | undefined;
-
-    for (const trial of trials) {
-      const which = `${trial.skill ?? 'The example'} with ${quote(trial.input)}`;
-      timer.refresh();
-      try {
-        connection ??= await connect({ protocol, url: url + CONTRACTS[protocol].path, headers, signal: abort.signal });
-        const result = await (trial.isBody && protocol === 'http'
-          ? post(server, trial, timeoutMs)
-          : call(connection, trial));
-        const fault = await mismatch(result, trial);
-        if (fault) faults.push(`${which} ${fault}`);
-      } catch (error) {
-        const failure = `${which} failed: ${excerpt((error as Error).message)}`;
-        // Callers are not told why a skill threw, but its log is.
-        faults.push(launch && faults.length === 0 ? withOutput(failure.replace(/\.$/, ''), launch) : failure);
-        if (!(error instanceof CallError) || error.kind === 'network') break;
-      }
-    }
-    await connection?.close().catch(() => {});
-    clearTimeout(timer);
-    return faults;
+  async check(subject) {
+    if (subject.trials.length === 0) throw new NotChecked('there is no example to run');
+    const served = new Set(subject.offering.skills.map(({ name }) => name));
+    const isServed = ({ skill }: Trial) => skill === undefined || served.has(skill);
+    const misnamed = subject.trials
+      .filter((trial) => !isServed(trial))
+      .map(
+        ({ skill = '' }) =>
+          `An example names ${quote(skill)}, which is not served. ${excerpt(suggest(skill, [...served]))}`,
+      );
+    return [...misnamed, ...(await faultsIn({ ...subject, trials: subject.trials.filter(isServed) }))];
   },
 };
 
-type Result = Pick<CallResult, 'output' | 'text'>;
+async function faultsIn({ protocol, running, trials, timeoutMs }: Trials): Promise<string[]> {
+  const { connect } = await import('../../../containers/clients/connect.js');
+  const { url, headers, launch } = running;
+  const abort = new AbortController();
+  const giveUp = () => abort.abort(new CallError('network', `no result within ${timeoutMs / 1000} s`));
+  const timer = setTimeout(giveUp, timeoutMs);
+  const faults: string[] = [];
+  let connection: Connection | undefined;
 
-function call(connection: Connection, { skill, input, answers = {} }: Trial): Promise<Result> {
-  const [only, another] = Object.values(answers);
-  return connection.call(skill, input, {
-    // Not every protocol carries the name of a question.
-    onQuestion: ({ name }) => (Object.hasOwn(answers, name) ? answers[name] : another === undefined ? only : undefined),
-  });
+  for (const trial of trials) {
+    const which = `${trial.skill ?? 'The example'} with ${quote(trial.input)}`;
+    timer.refresh();
+    try {
+      connection ??= await connect({ protocol, url: url + CONTRACTS[protocol].path, headers, signal: abort.signal });
+      const isRaw = trial.isBody && protocol === 'http';
+      const fault = await (isRaw ? postAsBody({ url, headers, timeoutMs }, trial) : runTrial(connection, trial));
+      if (fault) faults.push(`${which} ${fault}`);
+    } catch (error) {
+      const failure = `${which} failed: ${excerpt((error as Error).message)}`;
+      // Callers are not told why a skill threw, but its log says.
+      faults.push(launch && faults.length === 0 ? withOutput(failure.replace(/\.$/, ''), launch) : failure);
+      if (!(error instanceof CallError) || error.kind === 'network') break;
+    }
+  }
+  await connection?.close().catch(() => {});
+  clearTimeout(timer);
+  return faults;
 }
 
-async function post({ running }: Server, { input }: Trial, timeoutMs: number): Promise<Result> {
-  const prober = new Prober({ ...running, timeoutMs });
-  const body = JSON.stringify(typeof input === 'string' ? { prompt: input } : (input ?? {}));
+async function postAsBody(address: Address, trial: Trial): Promise<string | false> {
+  const prober = new Prober(address);
+  const body = JSON.stringify(typeof trial.input === 'string' ? { prompt: trial.input } : (trial.input ?? {}));
   const reply = await prober.send({ path: CONTRACTS.http.path, body, awaits: () => false }).catch(() => {
     throw new CallError('network', prober.trouble ?? '');
   });
-  if (reply.status >= 300) throw new CallError('http', `it got ${shown(reply)}`);
-  if (reply.json.error) throw new CallError('skill', quote(reply.json.error));
-  return { output: parseJson(reply.text) ?? reply.text, text: reply.text };
-}
-
-async function mismatch({ output, text }: Result, { output: expected, outputSchema }: Trial): Promise<string | false> {
-  if (expected !== undefined) {
-    // A server with no structured results answers in text, which may be JSON.
-    const isSame = [output, text, parseJson(text)].some((form) => isDeepStrictEqual(form, expected));
-    return !isSame && `gave ${quote(output)}, not ${quote(expected)}.`;
-  }
-  if (!outputSchema) return false;
-  const { CfWorkerJsonSchemaValidator } = await import('@modelcontextprotocol/client/validators/cf-worker');
-  const { valid, errorMessage = '' } = new CfWorkerJsonSchemaValidator().getValidator(outputSchema)(output);
-  return !valid && `gave ${quote(output)}, which does not fit the output schema: ${excerpt(errorMessage)}`;
+  if (reply.status >= 300 || reply.json.error) throw new CallError('skill', `it got ${shown(reply)}`);
+  return mismatch({ output: parseJson(reply.text) ?? reply.text, text: reply.text }, trial);
 }

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { ENV } from '../../../containers/contract.js';
 import type { Offering } from '../../../containers/offering.js';
 import { BootError, boot, START_TIMEOUT_MS } from '../boot.js';
 import { SUCCESS, startChild, withOutput } from '../child.js';
@@ -14,7 +15,7 @@ const MAX_OFFERING_LENGTH = 2 ** 27;
 export function bundleRunner(dir: string): Runner {
   return async (protocol, variables) => {
     const { env, remove } = emptyHome(variables);
-    const booted = await boot(dir, { protocol, env }).catch((error: unknown) => {
+    const booted = await boot(dir, { protocol, env: { ...env, [ENV.local]: 'logs' } }).catch((error: unknown) => {
       remove();
       throw error;
     });

@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { onExit } from 'signal-exit';
 import { CONTRACTS, ENV, PING_PATH } from '../../../containers/contract.js';
 import { BootError, type Listener, OTHER_PORT_GRACE_MS, START_TIMEOUT_MS } from '../boot.js';
-import { startChild, withOutput } from '../child.js';
+import { type ChildOptions, startChild, withOutput } from '../child.js';
 import { PROBE_TIMEOUT_MS, Prober } from '../probes/prober.js';
 import { type Engine, PLATFORM } from './engine.js';
 import type { Runner } from './runner.js';
@@ -15,7 +15,7 @@ const IS_EMULATED = process.arch !== 'arm64';
 const SLOWDOWN = IS_EMULATED ? 4 : 1;
 
 /** Runs `image` with the contract's port published on loopback. */
-export function containerRunner(engine: Engine, image: string): Runner {
+export function containerRunner(engine: Engine, image: string, onOutput?: ChildOptions['onOutput']): Runner {
   return async (protocol, given) => {
     const variables = { ...given, [ENV.protocol]: protocol };
     const { port } = CONTRACTS[protocol];
@@ -39,7 +39,7 @@ export function containerRunner(engine: Engine, image: string): Runner {
       image,
     ];
     const startedAt = performance.now();
-    const child = startChild(engine.command, args, { env: { ...process.env, ...variables } });
+    const child = startChild(engine.command, args, { env: { ...process.env, ...variables }, onOutput });
     const remove = () => void engine.ask('rm', '--force', name);
     const forget = onExit(remove);
     const stop = async () => {

@@ -1,0 +1,61 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { dirname } from 'node:path';
+import { styleText } from 'node:util';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { PROTOCOLS } from '../../../containers/contract.js';
+import { loadProduct, PRODUCT_FILE_NAMES } from '../../product/load.js';
+import { junitOf } from '../../verify/junit.js';
+import { EXAMPLE_TIMEOUT_SECONDS, type VerifyOptions, verify } from '../../verify/verify.js';
+import { describeReport } from '../../verify/wording.js';
+import { type OutputOptions, printProgress, printResult } from '../print.js';
+
+interface Options extends OutputOptions, Pick<VerifyOptions, 'url' | 'image' | 'protocol' | 'envFile'> {
+  readonly header?: VerifyOptions['headers'];
+  readonly timeout: number;
+  readonly junit?: string;
+}
+
+export default function (command: Command) {
+  command
+    .argument('[folder]', "the product's folder (default: this one)")
+    .option('--url <url>', 'check a server that is running already')
+    .addOption(new Option('--image <ref>', 'check an image: NAME:TAG, oci:DIR or docker-archive:FILE').conflicts('url'))
+    .addOption(new Option('--protocol <protocol>', 'check this protocol only').choices(PROTOCOLS))
+    .option('--header <header>', 'send "Name: value" to --url; may be repeated', addHeader)
+    .option('--env-file <file>', "real values for the product's variables (default: .env in its folder)")
+    .option('--timeout <seconds>', 'how long an example may take', seconds, EXAMPLE_TIMEOUT_SECONDS)
+    .option('--junit <file>', 'also write the result as JUnit XML')
+    .action(async (folder: string | undefined, options: Options) => {
+      const { url, image, protocol, envFile, header: headers, timeout: timeoutSeconds, junit } = options;
+      const standsAlone =
+        (url ?? image) !== undefined && !folder && !PRODUCT_FILE_NAMES.some((name) => existsSync(name));
+      const product = standsAlone ? undefined : loadProduct(folder);
+      printProgress(`Checking ${[url ?? image, product?.name].filter(Boolean).join(' as ')}`);
+
+      const report = await verify({ product, url, image, protocol, envFile, headers, timeoutSeconds });
+      printResult(options, report, () => describeReport(report, styleText));
+      if (junit) {
+        mkdirSync(dirname(junit), { recursive: true });
+        writeFileSync(junit, junitOf(report));
+      }
+      if (!report.ok) process.exitCode = 1;
+    });
+}
+
+function addHeader(text: string, earlier: Options['header']): Options['header'] {
+  const [, name = '', value = ''] = /^(.*?):\s*(.*)$/.exec(text) ?? [];
+  try {
+    validateHeaderName(name);
+    validateHeaderValue(name, value);
+  } catch {
+    throw new InvalidArgumentError('Write it as "Name: value".');
+  }
+  return { ...earlier, [name.toLowerCase()]: value };
+}
+
+function seconds(text: string): number {
+  const value = Number(text);
+  if (!(value > 0 && value <= 3600)) throw new InvalidArgumentError('Give a number of seconds, up to 3600.');
+  return value;
+}
