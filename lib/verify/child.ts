@@ -77,6 +77,6 @@ export function startChild(command: string, args: readonly string[], { onOutput,
 export function withOutput(what: string, child: Pick<Child, 'output'>): string {
   const lines = child.output().split('\n').slice(-25);
   // A stack trace quotes its source line, which in a minified bundle is the whole program.
-  const output = lines.filter((line) => line.length < 500).join('\n');
+  const output = lines.map((line) => (line.length > 400 ? `${line.slice(0, 400).trim()}…` : line)).join('\n');
   return output ? `${what}. Its last output:\n${output}` : `${what}, and printed nothing.`;
 }

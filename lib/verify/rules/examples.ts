@@ -1,6 +1,6 @@
 import type { Connection } from '../../../containers/clients/connect.js';
 import { CallError } from '../../../containers/clients/errors.js';
-import { CONTRACTS, type Protocol } from '../../../containers/contract.js';
+import { CONTRACTS, PING_PATH, type Protocol } from '../../../containers/contract.js';
 import type { Offering } from '../../../containers/offering.js';
 import { suggest } from '../../product/problems.js';
 import { withOutput } from '../child.js';
@@ -42,7 +42,7 @@ export const EXAMPLES: Rule<Trials> = {
 
 async function faultsIn({ protocol, running, trials, timeoutMs }: Trials): Promise<string[]> {
   const { connect } = await import('../../../containers/clients/connect.js');
-  const { url, headers, launch } = running;
+  const { url, headers } = running;
   const abort = new AbortController();
   const giveUp = () => abort.abort(new CallError('network', `no result within ${timeoutMs / 1000} s`));
   const timer = setTimeout(giveUp, timeoutMs);
@@ -59,14 +59,21 @@ async function faultsIn({ protocol, running, trials, timeoutMs }: Trials): Promi
       if (fault) faults.push(`${which} ${fault}`);
     } catch (error) {
       const failure = `${which} failed: ${excerpt((error as Error).message)}`;
-      // Callers are not told why a skill threw, but its log says.
-      faults.push(launch && faults.length === 0 ? withOutput(failure.replace(/\.$/, ''), launch) : failure);
+      faults.push(faults.length === 0 ? await withLog(failure, running) : failure);
       if (!(error instanceof CallError) || error.kind === 'network') break;
     }
   }
   await connection?.close().catch(() => {});
   clearTimeout(timer);
   return faults;
+}
+
+/** Callers are not told why a skill threw, but its log says. */
+async function withLog(failure: string, { url, launch }: Running): Promise<string> {
+  if (!launch) return failure;
+  // The line may be written after the reply, but is out by the next one.
+  await new Prober({ url, timeoutMs: 1000 }).send({ path: PING_PATH }).catch(() => {});
+  return withOutput(failure.replace(/\.$/, ''), launch);
 }
 
 async function postAsBody(address: Address, trial: Trial): Promise<string | false> {

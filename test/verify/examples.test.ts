@@ -1,0 +1,109 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { loadProduct } from '../../lib/product/load.js';
+import { verify } from '../../lib/verify/verify.js';
+import { runningServer, serverProduct } from '../support/existing-server.js';
+import { folder, project } from '../support/project.js';
+
+const ALL = ['mcp', 'a2a', 'http', 'agui'];
+
+/** Each skill is `name: { ...options }`, over a text input. `called(name)` notes a call in `calls`. */
+async function verifyAgent(skills: string, options = {}) {
+  const log = join(folder({ log: '' }), 'log');
+  const dir = project({
+    'hireable.yaml': `name: shouter\ndescription: Shouts.\nsource: { agent: ./agent.ts }\nprotocols: [${ALL}]`,
+    'agent.ts': `import { appendFileSync } from 'node:fs';
+      import { defineAgent, skill } from 'hireable/agent';
+      import * as z from 'zod';
+      const called = (name) => appendFileSync(${JSON.stringify(log)}, name + ' ');
+      const common = { description: 'Does a thing with a text.', input: z.object({ text: z.string() }) };
+      const skills = Object.entries({ ${skills} }).map(([name, own]) => [name, skill({ ...common, ...own })]);
+      export default defineAgent({ skills: Object.fromEntries(skills) });`,
+  });
+  const report = await verify({ product: loadProduct(dir), ...options });
+  return { ...report, calls: readFileSync(log, 'utf8').trim().split(' ').sort() };
+}
+
+const about = (checks) => checks.filter(({ rule }) => rule === 'examples');
+
+describe("an agent's examples", () => {
+  test('run through every protocol if they have an output, once if not, and no other skill runs', async () => {
+    const report = await verifyAgent(`
+      fixed: { examples: [{ input: { text: 'a' }, output: { loud: 'A' } }], run: () => (called('fixed'), { loud: 'A' }) },
+      plain: { examples: [{ input: { text: 'a' }, output: 'A' }], run: () => 'A' },
+      model: { examples: [{ input: { text: 'a' } }], output: z.object({ n: z.number() }), run: () => (called('model'), { n: Math.random() }) },
+      risky: { run: () => called('risky') }`);
+    expect(report.findings).toEqual([]);
+    expect(about(report.passed).map(({ protocol }) => protocol)).toEqual(ALL);
+    expect(report.calls).toEqual(['fixed', 'fixed', 'fixed', 'fixed', 'model']);
+  });
+
+  test('answer questions, wait for durable work and hold the scopes that a skill needs', async () => {
+    const report = await verifyAgent(`
+      asks: {
+        questions: { colour: z.string(), coats: z.object({ count: z.number() }) },
+        examples: [{ input: { text: 'wall' }, answers: { colour: 'red', coats: { count: 2 } }, output: { done: 'red 2' } }],
+        run: async (_, ctx) => ({ done: (await ctx.ask('colour', 'Which?')) + ' ' + (await ctx.ask('coats', 'How many?')).count }),
+      },
+      lasts: { durable: true, examples: [{ input: { text: 'a' }, output: { n: 1 } }], run: async (_, ctx) => ({ n: await ctx.step('one', () => 1) }) },
+      guarded: { scopes: ['paint:write'], examples: [{ input: { text: 'a' }, output: { n: 2 } }], run: () => ({ n: 2 }) }`);
+    expect(report.findings).toEqual([]);
+    expect(about(report.passed)).toHaveLength(ALL.length);
+  });
+
+  test('show the protocol on which a result differs, and why a skill threw', async () => {
+    const { findings } = await verifyAgent(`
+      differs: { examples: [{ input: { text: 'a' }, output: { isA2a: false } }], run: () => ({ isA2a: process.env.AGENT_PROTOCOL === 'a2a' }) },
+      throws: { examples: [{ input: { text: 'b' } }], run() { throw new Error('The database is gone'); } }`);
+    expect(findings).toMatchObject([
+      {
+        rule: 'examples',
+        protocol: 'mcp',
+        message: expect.stringMatching(/^throws with {"text":"b"} failed.*The database is gone/s),
+      },
+      {
+        rule: 'examples',
+        protocol: 'a2a',
+        message: 'differs with {"text":"a"} gave {"isA2a":true}, not {"isA2a":false}.',
+      },
+    ]);
+  });
+
+  test('are given up on when a skill hangs', async () => {
+    const hangs = `hangs: { examples: [{ input: { text: 'a' }, output: 'x' }], run: () => new Promise(() => {}) }`;
+    const { findings } = await verifyAgent(hangs, { timeoutSeconds: 0.3 });
+    expect(findings).toMatchObject(
+      ALL.map((protocol) => ({ protocol, message: expect.stringContaining('no result within 0.3 s') })),
+    );
+  });
+});
+
+describe("the product file's examples, for an existing server", () => {
+  async function findingsOf(protocol, example, run) {
+    const product = loadProduct(serverProduct('', `protocols: [${protocol}]\nverify: { examples: [${example}] }`));
+    const report = await verify({ product, url: await runningServer({ protocol, ...(run && { run }) }) });
+    expect(about(report.notChecked)).toEqual([]);
+    return report.findings.map(({ message }) => message);
+  }
+
+  test.each(['mcp', 'http'])('are compared with its answer on %s', async (protocol) => {
+    expect(await findingsOf(protocol, '{ input: { text: hi }, output: { loud: HI } }')).toEqual([]);
+    expect(await findingsOf(protocol, '{ input: { text: hi }, output: { loud: ho } }')).toEqual([
+      expect.stringContaining('gave {"loud":"HI"}, not {"loud":"ho"}'),
+    ]);
+  });
+
+  test('are held to the output schema when they have no output', async () => {
+    expect(await findingsOf('mcp', '{ input: { text: hi } }')).toEqual([]);
+    expect(await findingsOf('mcp', '{ input: { text: hi } }', () => ({ loud: 1 }))).toEqual([
+      expect.stringContaining('output schema'),
+    ]);
+  });
+
+  test('may not name a tool that the server lacks', async () => {
+    expect(await findingsOf('mcp', '{ skill: shuot, input: { text: hi } }')).toEqual([
+      expect.stringContaining('Did you mean "shout"?'),
+    ]);
+  });
+});
