@@ -4,6 +4,7 @@ import { CallError } from '../clients/errors.js';
 import type { StartOptions, TurnOptions } from '../clients/types.js';
 import { SkillError } from './errors.js';
 import { newId } from './ids.js';
+import { INVALID_PARAMS } from './rpc.js';
 import type { RelayContext } from './skill.js';
 
 /** Another agent. `connect` is given a signal that aborts the connection's requests. */
@@ -136,6 +137,7 @@ export function explain({ label }: Remote, error: CallError, { log }: RelayConte
   if (kind === 'skill' || kind === 'question') {
     return new SkillError(message, { code: typeof code === 'string' ? code : undefined });
   }
+  if (kind === 'protocol' && code === INVALID_PARAMS) return new SkillError(message);
   // Other messages quote a reply, which may quote the input.
   const reason = kind === 'auth' || kind === 'network' ? message : undefined;
   log(`${label} could not be called`, { kind, status, code, reason });

@@ -11,7 +11,7 @@ export async function open({ url, fetch }: Endpoint): Promise<Caller<string>> {
   const post = (invocation: Invocation, signal?: AbortSignal) =>
     rejectingErrors(fetch)(url, {
       method: 'POST',
-      headers: { 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
+      headers: { 'content-type': 'application/json', accept: 'text/event-stream, application/json' },
       body: JSON.stringify(invocation),
       signal,
     });

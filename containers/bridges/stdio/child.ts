@@ -125,7 +125,7 @@ export class Child {
   }
 
   #settle({ id, during, result, error }: JsonObject): void {
-    if (during !== undefined && during !== id) this.#traceable = false;
+    if (during !== id) this.#traceable = false;
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
     if (isObject(error)) pending?.reject(new RpcError(Number(error.code), String(error.message), error.data));
@@ -142,7 +142,7 @@ export class Child {
 
   /** A question that could be another caller's is put to nobody. */
   #askerOf(during: unknown): Requester | undefined {
-    if (this.#traceable && during !== undefined) return this.#pending.get(during)?.requester;
+    if (this.#traceable) return this.#pending.get(during)?.requester;
     const [only] = this.#pending.values();
     return this.#pending.size === 1 && !this.#abandoned ? only?.requester : undefined;
   }

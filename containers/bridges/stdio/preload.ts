@@ -21,7 +21,8 @@ function preload(): void {
       const line = rest.slice(0, rest.indexOf('\n') + 1 || undefined);
       rest = rest.slice(line.length);
       tail = (tail + line.slice(-32).toString()).slice(-32);
-      requests.run(/"id":(\d+)}\n$/.exec(tail)?.[1], emit, event, line);
+      // Each line gets a turn of its own, so that a server's queue is empty again before the next.
+      requests.run(/"id":(\d+)}\n$/.exec(tail)?.[1], () => setImmediate(emit, event, line));
     }
     return true;
   };

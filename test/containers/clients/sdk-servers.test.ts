@@ -1,13 +1,8 @@
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { type ConnectOptions, connect, type Paused } from '../../../containers/clients/connect.js';
+import { describe, expect, it, vi } from 'vitest';
+import type { Paused } from '../../../containers/clients/connect.js';
 import { MCP_VERSIONS } from '../../../containers/contract.js';
+import { open } from '../../support/connections.js';
 import { listen, sdkA2aServer, sdkMcpServer } from '../../support/sdk-servers.js';
-
-async function open(options: ConnectOptions) {
-  const connection = await connect(options);
-  onTestFinished(() => connection.close());
-  return connection;
-}
 
 const CASES = [
   ...MCP_VERSIONS.map((version) => ({ protocol: 'mcp' as const, version, start: sdkMcpServer })),

@@ -1,0 +1,31 @@
+// A stdio server with no SDK, which handles messages in batches, so one call's work runs in another's context.
+const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+const tool = (name) => ({ name, description: name, inputSchema: { type: 'object' } });
+const queue = [];
+let holding = false;
+
+function handle({ id, method, params, result, error }) {
+  if (method === 'initialize') {
+    send({ id, result: { protocolVersion: '2024-11-05', capabilities: { tools: {} }, serverInfo: { name: 'b' } } });
+  } else if (method === 'tools/list') {
+    send({
+      id,
+      result: params.cursor ? { tools: [tool('hold'), tool('holding')] } : { tools: [tool('ask')], nextCursor: 'more' },
+    });
+  } else if (params?.name === 'ask') {
+    const requestedSchema = { type: 'object', properties: { word: { type: 'string' } } };
+    send({ id: `${id}`, method: 'elicitation/create', params: { message: 'Which word?', requestedSchema } });
+  } else if (params?.name === 'hold') {
+    holding = true;
+  } else if (!method) {
+    send({ id: Number(id), result: { content: [{ type: 'text', text: result?.content.word ?? error.message }] } });
+  } else if (id !== undefined) {
+    send({ id, result: { content: [{ type: 'text', text: String(holding) }] } });
+  }
+}
+
+require('node:readline')
+  .createInterface(process.stdin)
+  .on('line', (line) => {
+    if (queue.push(JSON.parse(line)) === 1) setImmediate(() => queue.splice(0).forEach(handle));
+  });
