@@ -114,7 +114,7 @@ describe('when another instance takes the run over', () => {
     expect(events).toEqual(['sanded', 'sanded']);
   });
 
-  it("it waits for the peer's task, and starts no second one", async () => {
+  it("the new one waits for the peer's task, and starts no second one", async () => {
     const peer = await sdkA2aServer();
     const [first, second] = await instances(peer.url, '2');
     const { runId } = await first.post({ skill: 'durable', input: { peer: 'a2a', job: 'hang' } });
