@@ -19,7 +19,7 @@ export function cardOf(
     name: manifest.name,
     description: manifest.description,
     version: manifest.version,
-    supportedInterfaces: ['1.0', '0.3'].map((protocolVersion) => ({
+    supportedInterfaces: (agent.a2a?.legacy === false ? ['1.0'] : ['1.0', '0.3']).map((protocolVersion) => ({
       url,
       protocolBinding: 'JSONRPC',
       protocolVersion,
@@ -53,7 +53,8 @@ export async function serveCard(service: Service, exchange: Exchange): Promise<v
       return card;
     });
   }
-  if (!exchange.header('a2a-version')?.startsWith('1')) card = withLegacyFields(card, url);
+  const legacy = service.agent.a2a?.legacy !== false && !exchange.header('a2a-version')?.startsWith('1');
+  if (legacy) card = withLegacyFields(card, url);
   const etag = `W/"${derivedId(JSON.stringify({ ...card, signatures: undefined }))}"`;
   exchange.json(card, 200, { etag, 'last-modified': STARTED, 'cache-control': 'max-age=300', vary: 'a2a-version' });
 }

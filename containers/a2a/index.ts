@@ -4,19 +4,19 @@ import { newId } from '../agent/ids.js';
 import { fieldsOf, isObject, type JsonObject, stringOf } from '../agent/json.js';
 import { logError } from '../agent/log.js';
 import { METHOD_NOT_FOUND, RpcError, rpcErrorOf, rpcRequestOf, sendError } from '../agent/rpc.js';
-import type { Run } from '../agent/run.js';
+import type { Listener, Run } from '../agent/run.js';
 import type { Origin } from '../agent/run-state.js';
 import { valueFromText } from '../agent/schema.js';
 import type { ProtocolModule, Service, View } from '../agent/server.js';
-import type { Message } from '../agent/skill.js';
+import type { A2aSettings, Message } from '../agent/skill.js';
 import { AGENT_CARD_PATH, ENV } from '../contract.js';
 import type { Failure } from '../offering.js';
 import { cardOf, serveCard } from './card.js';
+import { CURRENT, type Dialect, LEGACY, LEGACY_METHODS } from './dialects.js';
 import { a2aError } from './errors.js';
-import { CURRENT, type Dialect, LEGACY, LEGACY_METHODS } from './legacy.js';
 import { listTasks } from './list.js';
 import { PushConfigs } from './push.js';
-import { countOf, messageOf, taskOf, updatesOf } from './wire.js';
+import { countOf, messageOf, replyOf, taskOf, updatesOf } from './wire.js';
 
 export const a2a: ProtocolModule = {
   describe: (service) => ({ card: cardOf(service, process.env[ENV.publicUrl] || undefined) }),
@@ -43,13 +43,13 @@ class A2aView implements View {
 
   async post(exchange: Exchange): Promise<void> {
     try {
-      checkHeaders(exchange);
       const { id = null, method: named, params } = rpcRequestOf(exchange.body);
       const method = LEGACY_METHODS.get(named) ?? named;
       const dialect = method === named ? CURRENT : LEGACY;
+      checkVersion(exchange.header('a2a-version'), dialect, this.#service.agent.a2a);
       const response = (result: unknown) => ({ jsonrpc: '2.0', id, result });
       const call = { exchange, dialect, params: dialect.params(method, params), response };
-      if (method === 'SendStreamingMessage') await this.#stream(call, await this.#receive(call));
+      if (method === 'SendStreamingMessage') await this.#stream(call, await this.#receive(call), 'asks');
       else if (method === 'SubscribeToTask') await this.#subscribe(call);
       else exchange.json(response(await this.#answer(method, call)));
     } catch (error) {
@@ -59,8 +59,13 @@ class A2aView implements View {
   }
 
   refuse(exchange: Exchange, failure: Failure, status: number): void {
-    const missing = failure.code === 'unknown_run';
-    sendError(exchange, missing ? a2aError('TASK_NOT_FOUND', failure.message) : rpcErrorOf(failure, status));
+    if (failure.code === 'unknown_run') {
+      sendError(exchange, a2aError('TASK_NOT_FOUND', failure.message));
+    } else if (failure.code === 'invalid_json' && exchange.header('content-type')?.includes('json') === false) {
+      sendError(exchange, a2aError('CONTENT_TYPE_NOT_SUPPORTED', 'Send the request as application/json.'));
+    } else {
+      sendError(exchange, rpcErrorOf(failure, status));
+    }
   }
 
   async other(exchange: Exchange, path: string): Promise<boolean> {
@@ -71,14 +76,16 @@ class A2aView implements View {
 
   async #answer(method: string, call: Call): Promise<unknown> {
     const { exchange, dialect, params } = call;
-    const { runs } = this.#service;
+    const { agent, runs } = this.#service;
     switch (method) {
       case 'SendMessage': {
         const configuration = fieldsOf(params.configuration);
         const historyLength = countOf(configuration, 'historyLength');
         const run = await this.#receive(call);
-        if (!configuration.returnImmediately) await exchange.follow(run, 'carry on');
-        return dialect.update({ task: taskOf(run, historyLength) });
+        if (!configuration.returnImmediately) await exchange.follow(run);
+        const plain =
+          run.status === 'completed' && !fieldsOf(params.message).taskId && agent.a2a?.asMessage?.(run.output);
+        return dialect.update(plain ? { message: replyOf(run) } : { task: taskOf(run, historyLength) });
       }
       case 'GetTask': {
         const historyLength = countOf(params, 'historyLength');
@@ -129,17 +136,15 @@ class A2aView implements View {
     const { catalog, runs } = this.#service;
     const { metadata, contextId } = fieldsOf(params.message);
     const skill = catalog.pick(fieldsOf(metadata).skill ?? fieldsOf(params.metadata).skill);
-    const context = stringOf(contextId);
-    const run = await runs.start({
+    return runs.start({
       skill,
       input: message.data ?? valueFromText(skill.offered.inputSchema, message.text),
       origin,
-      conversationId: context ?? newId(),
+      conversationId: stringOf(contextId) ?? newId(),
       messages: [message],
-      repeatKey: context && message.id,
+      repeatKey: message.id,
       listed: true,
     });
-    return runs.keep(run);
   }
 
   async #continue(sent: JsonObject, message: Message, origin: Origin): Promise<Run> {
@@ -158,14 +163,16 @@ class A2aView implements View {
   async #subscribe(call: Call): Promise<void> {
     const run = await this.#service.runs.follow(taskIdOf(call.params.id), call.exchange.origin);
     if (run.ended) throw a2aError('UNSUPPORTED_OPERATION', `The task is ${run.status}. Read it with GetTask.`);
-    await this.#stream(call, run);
+    // In 0.3 a question ends every stream.
+    await this.#stream(call, run, call.dialect.legacy ? 'asks' : 'ends');
   }
 
-  async #stream({ exchange, dialect, response }: Call, run: Run): Promise<void> {
+  async #stream({ exchange, dialect, response }: Call, run: Run, until: 'asks' | 'ends'): Promise<void> {
     exchange.event(response(dialect.update({ task: taskOf(run) })));
-    await exchange.follow(run, 'carry on', (event) => {
+    const listener: Listener = (event) => {
       for (const update of updatesOf(run, event)) exchange.event(response(dialect.update(update)));
-    });
+    };
+    await exchange.follow(run, { listener, until });
     exchange.hangUp();
   }
 
@@ -179,13 +186,11 @@ class A2aView implements View {
   }
 }
 
-function checkHeaders(exchange: Exchange): void {
-  const version = exchange.header('a2a-version');
-  if (version && !/^(1\.0|0\.3)(\.\d+)?$/.test(version))
-    throw a2aError('VERSION_NOT_SUPPORTED', 'This agent speaks A2A 1.0 and 0.3.');
-  if (exchange.header('content-type')?.startsWith('text/')) {
-    throw a2aError('CONTENT_TYPE_NOT_SUPPORTED', 'Send the request as application/json.');
-  }
+function checkVersion(header = '1.0', dialect: Dialect, settings: A2aSettings | undefined): void {
+  const spoken = settings?.legacy === false ? ['1.0'] : ['1.0', '0.3'];
+  const wanted = [header.split('.', 2).join('.'), dialect.legacy ? '0.3' : '1.0'];
+  if (wanted.every((version) => spoken.includes(version))) return;
+  throw a2aError('VERSION_NOT_SUPPORTED', `This agent speaks A2A ${spoken.join(' and ')}.`);
 }
 
 function taskIdOf(id: unknown): string {

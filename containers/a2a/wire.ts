@@ -1,4 +1,4 @@
-// A2A 1.0 as JSON, and how runs look in it. 0.3 is a translation of this, in `legacy.ts`.
+// A2A 1.0 as JSON, and how runs look in it. 0.3 is a translation of this, in `dialects.ts`.
 import { attachmentOf } from '../agent/attachments.js';
 import { refusal } from '../agent/errors.js';
 import { fieldsOf, type JsonObject, stringOf } from '../agent/json.js';
@@ -18,7 +18,7 @@ export interface Part {
 
 export interface WireMessage {
   readonly messageId: string;
-  readonly taskId: string;
+  readonly taskId?: string;
   readonly contextId: string;
   readonly role: 'ROLE_USER' | 'ROLE_AGENT';
   readonly parts: readonly Part[];
@@ -48,6 +48,7 @@ type About = { readonly taskId: string; readonly contextId: string };
 
 export type Update =
   | { readonly task: Task }
+  | { readonly message: WireMessage }
   | { readonly statusUpdate: About & { readonly status: Status } }
   | {
       readonly artifactUpdate: About & {
@@ -116,12 +117,19 @@ export function updatesOf(run: Run, event: RunEvent): Update[] {
     const artifact = { artifactId: 'text', parts: [{ text: event.text }] };
     return [{ artifactUpdate: { ...about(run), artifact, append: run.text.length > event.text.length } }];
   }
-  if (run.status === 'working' ? event.type !== 'progress' : event.type === 'noted') return [];
+  if (event.type === 'noted' || event.type === 'leased' || event.type === 'step' || event.type === 'attachment')
+    return [];
   const results = event.type === 'completed' ? resultOf(run) : [];
   return [
     ...results.map((artifact) => ({ artifactUpdate: { ...about(run), artifact, lastChunk: true } })),
     { statusUpdate: { ...about(run), status: statusOf(run) } },
   ];
+}
+
+/** The result of a run, for a caller who is to get no task. */
+export function replyOf(run: Run): WireMessage {
+  const parts = resultOf(run)[0]?.parts ?? [{ text: run.text }];
+  return { messageId: `${run.label}-result`, contextId: run.start.conversation.id, role: 'ROLE_AGENT', parts };
 }
 
 function about({ id, start }: Run): About {

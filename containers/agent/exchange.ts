@@ -6,6 +6,14 @@ import type { Origin } from './run-state.js';
 /** Proxies close a stream that is silent for a minute. */
 const KEEP_ALIVE_MS = 15_000;
 
+export interface Following {
+  readonly listener?: Listener;
+  /** Whether the run stops if the caller goes. It should if nobody can come back for it. */
+  readonly cancelOnDisconnect?: boolean;
+  /** @default 'asks', which also ends with the run */
+  readonly until?: 'asks' | 'ends';
+}
+
 /** One request and its reply, which is either one JSON value or a stream of server-sent events. */
 export class Exchange {
   /** The parsed JSON of a POST. */
@@ -67,9 +75,10 @@ export class Exchange {
     return () => response.off('close', callback);
   }
 
-  /** Waits until the run ends or asks, or the caller goes. A run that nobody can come back for is then cancelled. */
-  async follow(run: Run, onDisconnect: 'cancel' | 'carry on', listener?: Listener): Promise<void> {
-    if (run.status !== 'working') return;
+  /** Waits for the run, or until the caller goes. */
+  async follow(run: Run, { listener, cancelOnDisconnect, until }: Following = {}): Promise<void> {
+    const over = () => (until === 'ends' ? run.ended : run.status !== 'working');
+    if (over()) return;
     const disconnected = await new Promise<boolean>((resolve) => {
       const finish = (gone: boolean) => {
         unsubscribe();
@@ -79,9 +88,9 @@ export class Exchange {
       const unwatch = this.onDisconnect(() => finish(true));
       const unsubscribe = run.subscribe((event) => {
         listener?.(event);
-        if (run.status !== 'working') finish(false);
+        if (over()) finish(false);
       });
     });
-    if (disconnected && onDisconnect === 'cancel') await run.cancel();
+    if (disconnected && cancelOnDisconnect) await run.cancel();
   }
 }

@@ -123,6 +123,14 @@ export interface Skill<
 }
 
 export interface A2aSettings {
+  /**
+   * Whether to serve 0.3 beside 1.0. Its fields on the card are too many for a validator that is strict about 1.0.
+   *
+   * @default true
+   */
+  readonly legacy?: boolean;
+  /** Picks the results that go back as a plain message, not as a task, to a caller who waits and does not stream. */
+  readonly asMessage?: (output: unknown) => boolean;
   /** The hosts that push notifications may be sent to. With none, push is off. */
   readonly pushHosts?: readonly string[];
   /** Signs the card with the PKCS #8 private key in a secret variable. */

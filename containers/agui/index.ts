@@ -2,7 +2,7 @@ import { refusal } from '../agent/errors.js';
 import type { Exchange } from '../agent/exchange.js';
 import { newId } from '../agent/ids.js';
 import { asText, fieldsOf, type JsonObject, stringOf } from '../agent/json.js';
-import type { Run } from '../agent/run.js';
+import type { Listener, Run } from '../agent/run.js';
 import type { Answer, OpenQuestion, Origin } from '../agent/run-state.js';
 import { valueFromText } from '../agent/schema.js';
 import type { ProtocolModule, Service } from '../agent/server.js';
@@ -35,10 +35,11 @@ async function runTurn(service: Service, exchange: Exchange): Promise<void> {
     if (!messageId) exchange.event({ type: 'TEXT_MESSAGE_START', messageId: (messageId = newId()), role: 'assistant' });
     exchange.event({ type: 'TEXT_MESSAGE_CONTENT', messageId, delta });
   };
-  await exchange.follow(run, 'cancel', (event) => {
+  const listener: Listener = (event) => {
     if (event.type === 'text') say(event.text);
     if (event.type === 'progress') exchange.event({ type: 'CUSTOM', name: 'progress', value: event.progress });
-  });
+  };
+  await exchange.follow(run, { listener, cancelOnDisconnect: true });
   // A chat shows only messages, so a skill that wrote nothing has its result shown.
   if (run.status === 'completed' && !messageId && run.output !== null) say(asText(run.output));
   if (messageId) exchange.event({ type: 'TEXT_MESSAGE_END', messageId });

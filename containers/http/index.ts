@@ -2,7 +2,7 @@ import { attachmentOf } from '../agent/attachments.js';
 import { refusal } from '../agent/errors.js';
 import type { Exchange } from '../agent/exchange.js';
 import { isObject, type JsonObject } from '../agent/json.js';
-import type { Run } from '../agent/run.js';
+import type { Listener, Run } from '../agent/run.js';
 import { valueFromText } from '../agent/schema.js';
 import type { ProtocolModule, Service } from '../agent/server.js';
 import type { InvocationReply } from '../offering.js';
@@ -24,9 +24,9 @@ async function invoke(service: Service, exchange: Exchange): Promise<void> {
 
   const durable = service.catalog.skills.get(run.start.skill)?.definition.durable;
   const polled = body.runId !== undefined && !('answer' in body || body.decline);
-  const onDisconnect = durable || polled ? 'carry on' : 'cancel';
-  if (wantsStream(exchange.header('accept'))) return stream(service.runs.keep(run), exchange, onDisconnect);
-  if (body.wait ?? !(durable || polled)) await exchange.follow(run, onDisconnect);
+  const attached = !durable && !polled;
+  if (wantsStream(exchange.header('accept'))) return stream(service.runs.keep(run), exchange, attached);
+  if (body.wait ?? attached) await exchange.follow(run, { cancelOnDisconnect: attached });
   if (!run.ended) service.runs.keep(run);
   exchange.json(run.ended && !run.stored && body.runId === undefined ? outcomeOf(run) : replyOf(run));
 }
@@ -67,12 +67,13 @@ function wantsStream(accept = ''): boolean {
   return /text\/event-stream|application\/json/i.exec(accept)?.[0].toLowerCase() === 'text/event-stream';
 }
 
-async function stream(run: Run, exchange: Exchange, onDisconnect: 'cancel' | 'carry on'): Promise<void> {
+async function stream(run: Run, exchange: Exchange, cancelOnDisconnect: boolean): Promise<void> {
   exchange.event({ runId: run.id, status: run.status }, 'run');
-  await exchange.follow(run, onDisconnect, (event) => {
+  const listener: Listener = (event) => {
     if (event.type === 'progress') exchange.event(event.progress, 'progress');
     if (event.type === 'text') exchange.event({ text: event.text }, 'text');
-  });
+  };
+  await exchange.follow(run, { listener, cancelOnDisconnect });
   exchange.finish(replyOf(run), 200, 'result');
 }
 

@@ -89,7 +89,7 @@ export class ToolCall {
 
   async #follow(run: Run): Promise<void> {
     const done = this.#cancelOnRequest(run);
-    await this.exchange.follow(run, 'cancel', this.#progressListener());
+    await this.exchange.follow(run, { listener: this.#progressListener(), cancelOnDisconnect: true });
     done();
   }
 

@@ -1,9 +1,7 @@
-import { Message, TaskState } from '@a2a-js/sdk';
-import { ClientFactory } from '@a2a-js/sdk/client';
-import { LegacyJsonRpcTransport } from '@a2a-js/sdk/compat/v0_3/client';
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { TaskState } from '@a2a-js/sdk';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { MCP_VERSIONS } from '../../containers/contract.js';
+import { a2aClient, a2aMessage, mcpClient } from '../support/official-clients.js';
 import { SUMMARIZER } from '../support/project.js';
 import { bundled, type Served, servers } from '../support/served.js';
 
@@ -26,12 +24,7 @@ test('each protocol binds every address at the port of its contract, and answers
 });
 
 test.each(MCP_VERSIONS)('the official MCP client lists and calls the tool on %s', async (version) => {
-  const options =
-    version === '2026-07-28'
-      ? { versionNegotiation: { mode: 'auto' as const } }
-      : { supportedProtocolVersions: [version] };
-  const client = new Client({ name: 'test', version: '1' }, options);
-  await client.connect(new StreamableHTTPClientTransport(new URL(mcp.endpoint)));
+  const client = await mcpClient(() => mcp.url, version);
 
   expect(client.getNegotiatedProtocolVersion()).toBe(version);
   expect((await client.listTools()).tools).toMatchObject([{ name: 'summarize', outputSchema: { type: 'object' } }]);
@@ -46,14 +39,9 @@ test.each(MCP_VERSIONS)('the official MCP client lists and calls the tool on %s'
   await client.close();
 });
 
-describe.each([
-  ['1.0', () => new ClientFactory().createFromUrl(a2a.url)],
-  ['0.3', async () => new LegacyJsonRpcTransport({ endpoint: a2a.endpoint })],
-])('the official A2A %s client', (_, connect) => {
-  const send = async (part: object): Promise<any> => {
-    const message = Message.fromJSON({ messageId: crypto.randomUUID(), role: 'ROLE_USER', parts: [part] });
-    return (await connect()).sendMessage({ message } as any);
-  };
+describe.each(['1.0', '0.3'])('the official A2A %s client', (version) => {
+  const send = async (part: object) =>
+    (await a2aClient(() => a2a.url, version)).sendMessage({ message: a2aMessage({ parts: [part] }) });
 
   test.each([{ text: TEXT }, { data: { text: TEXT } }])('gets the summary of %o', async (part) => {
     const task = await send(part);

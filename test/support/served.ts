@@ -1,16 +1,24 @@
 import { join } from 'node:path';
-import { afterAll } from 'vitest';
+import { afterAll, expect } from 'vitest';
 import { CONTRACTS, type Protocol } from '../../containers/contract.js';
 import { bundleApp } from '../../lib/image/bundle.js';
 import { loadProduct } from '../../lib/product/load.js';
 import { boot } from '../../lib/verify/boot.js';
-import { folder } from './project.js';
+import { folder, ROOT } from './project.js';
 
 /** Bundles the product in `dir`, and gives the app's folder. */
 export async function bundled(dir: string) {
   const app = join(folder(), 'app');
   await bundleApp(loadProduct(dir), app);
   return app;
+}
+
+let sample: Promise<string> | undefined;
+
+/** The app of `test/containers/sample`, bundled once for each worker. */
+export function sampleApp() {
+  sample ??= bundled(join(ROOT, 'test/containers/sample'));
+  return sample;
 }
 
 export type Served = Awaited<ReturnType<ReturnType<typeof servers>>>;
@@ -35,18 +43,18 @@ export function servers() {
         body: typeof body === 'string' ? body : JSON.stringify(body),
         signal,
       });
+    // Only whole lines.
+    const logs = (): any[] => Array.from(stdout.match(/^.+\n/gm) ?? [], (line) => JSON.parse(line));
     return {
       ...server,
       endpoint,
       send,
       post: async (body: unknown, headers?: Record<string, string>): Promise<any> => (await send(body, headers)).json(),
       ping: async (): Promise<any> => (await fetch(`${server.url}/ping`)).json(),
-      /** The whole lines that it has logged so far. */
-      logs: (): any[] =>
-        stdout
-          .split('\n')
-          .slice(0, -1)
-          .map((line) => JSON.parse(line)),
+      logs,
+      /** Waits until it has logged a line with that message. */
+      logged: (message: string) =>
+        expect.poll(() => logs().map((line) => line.message), { interval: 10, timeout: 20_000 }).toContain(message),
     };
   };
 }

@@ -1,4 +1,4 @@
-// A2A 0.3, translated to and from 1.0.
+// The two versions of A2A. The server works in 1.0, and 0.3 is translated to and from it.
 import { fieldsOf, isObject, type JsonObject } from '../agent/json.js';
 import type { PushConfig } from './push.js';
 import { type Artifact, type Part, STATES, type Status, type Task, type Update, type WireMessage } from './wire.js';
@@ -29,7 +29,13 @@ export interface Dialect {
 
 export const CURRENT: Dialect = {
   legacy: false,
-  params: (_, params) => params,
+  params(_, sent) {
+    const params = camelCased(sent);
+    if (!isObject(params.message)) return params;
+    const message = camelCased(params.message);
+    const parts = Array.isArray(message.parts) ? message.parts.map(camelCased) : undefined;
+    return { ...params, message: { ...message, parts }, configuration: camelCased(params.configuration) };
+  },
   task: (task) => task,
   update: (update) => update,
   pushConfig: ({ legacy: _legacy, ...config }) => config,
@@ -45,6 +51,7 @@ export const LEGACY: Dialect = {
   task,
   update(update) {
     if ('task' in update) return task(update.task);
+    if ('message' in update) return message(update.message);
     if ('artifactUpdate' in update) {
       return { kind: 'artifact-update', ...update.artifactUpdate, artifact: artifact(update.artifactUpdate.artifact) };
     }
@@ -57,6 +64,14 @@ export const LEGACY: Dialect = {
     return { taskId, pushNotificationConfig: { id, url, token, authentication } };
   },
 };
+
+/** The JSON of 1.0 is that of Protocol Buffers, where a field may also go by its name in the schema. */
+function camelCased(sent: unknown): JsonObject {
+  const fields = fieldsOf(sent);
+  if (!Object.keys(fields).some((name) => name.includes('_'))) return fields;
+  const camel = (name: string) => name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [camel(name), value]));
+}
 
 function sendParams(params: JsonObject): JsonObject {
   const { role, parts, ...message } = fieldsOf(params.message);

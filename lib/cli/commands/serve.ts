@@ -1,0 +1,77 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { CONTRACTS, ENV, type Protocol } from '../../../containers/contract.js';
+import { HireableError, UsageError } from '../../errors.js';
+import { loadProduct } from '../../product/load.js';
+import type { Product } from '../../product/product.js';
+import { boot } from '../../verify/boot.js';
+import { SUCCESS } from '../../verify/child.js';
+import { realVariables } from '../../verify/environment.js';
+import { appOf } from '../../verify/prepare.js';
+import { type OutputOptions, printProgress, printResult } from '../print.js';
+
+interface Options extends OutputOptions {
+  readonly protocol?: string;
+  readonly port?: string;
+  readonly envFile?: string;
+}
+
+/** A little more than the agent's own time to drain. A second Ctrl-C does not wait. */
+const GRACE_MS = 30_000;
+
+export default function (command: Command): void {
+  command
+    .argument('[dir]', "the product's folder", '.')
+    .option('--protocol <name>', "mcp, a2a, http or agui (default: the product's first)")
+    .option('--port <number>', "the loopback port, or 0 for a free one (default: the contract's)")
+    .option('--env-file <file>', "values for the product's variables (default: .env beside the product file)")
+    .action(serve);
+}
+
+async function serve(dir: string, options: Options): Promise<void> {
+  const product = loadProduct(dir);
+  const protocol = protocolOf(product, options.protocol);
+  const port = portOf(options.port) ?? CONTRACTS[protocol].port;
+  const app = await appOf(product);
+  if (!app)
+    throw new UsageError(
+      `A ${product.source.kind} source has no bundle to serve. Run its image with a container engine.`,
+    );
+  const env = {
+    ...process.env,
+    ...realVariables(product, options.envFile),
+    // The app runs in the build cache, where a relative path would point elsewhere.
+    [ENV.store]: process.env[ENV.store]?.replace(/(?<=^file:).+/, (path) => resolve(path)) || 'memory',
+    [ENV.local]: '1',
+  };
+
+  // Until it listens, what the app prints is kept for the error that tells why it did not.
+  let listening = false;
+  const onOutput = (text: string) => listening && process.stderr.write(text);
+  const server = await boot(app.dir, { protocol, port, env, onOutput });
+  if (server.output()) printProgress(server.output());
+  listening = true;
+  const url = server.url + CONTRACTS[protocol].path;
+  printResult(options, { protocol, url }, () => `${product.name} serves ${CONTRACTS[protocol].label} at ${url}`);
+
+  let stopping = false;
+  const stop = () => {
+    void server.stop(stopping ? 0 : GRACE_MS);
+    stopping = true;
+  };
+  process.on('SIGINT', stop).on('SIGTERM', stop);
+  const how = await server.ended;
+  if (!stopping && how !== SUCCESS) throw new HireableError(`The server ${how}.`);
+}
+
+function protocolOf({ protocols }: Product, wanted: string | undefined): Protocol {
+  const protocol = wanted ? protocols.find((name) => name === wanted.toLowerCase().replace('-', '')) : protocols[0];
+  if (protocol) return protocol;
+  throw new UsageError(`--protocol is "${wanted}", but the product file lists: ${protocols.join(', ')}.`);
+}
+
+function portOf(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && Number(text) < 2 ** 16) return Number(text);
+  throw new UsageError(`--port is "${text}", but a port is a number from 0 to 65535.`);
+}
