@@ -1,12 +1,14 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { PROTOCOLS } from '../../containers/contract.js';
 import type { Offering } from '../../containers/offering.js';
 import { UsageError } from '../errors.js';
 import type { Product } from './product.js';
+import { readTextFile } from './text-file.js';
 
 const FORMAT_VERSION = 1;
+const MAX_SIZE = 64 * 2 ** 20;
 
 const pin = z.object({ name: z.string(), digest: z.string().regex(/^sha256:[0-9a-f]{64}$/) });
 const offeringOutline = z.object({
@@ -43,7 +45,7 @@ export function readLock(product: Pick<Product, 'dir'>): Lock {
   const file = lockPath(product);
   if (!existsSync(file)) return {};
   const damaged = (why: string) => new UsageError(`${file} is damaged: ${why}\nDelete it and run \`hireable lock\`.`);
-  const text = new TextDecoder().decode(readFileSync(file));
+  const text = readTextFile(file, MAX_SIZE);
   let json: { version?: unknown } | null;
   try {
     json = JSON.parse(text);

@@ -20,7 +20,7 @@ interface Options extends OutputOptions {
 
 export default function (command: Command) {
   command
-    .argument('[product]', "the product's folder", '.')
+    .argument('[folder]', "the product's folder", '.')
     .option('--to <image>', 'write the whole image to REGISTRY/REPO:TAG, oci:DIR or docker-archive:FILE')
     .option('--base <image>', 'use this base, in any of the same forms, in place of image.base')
     .addOption(new Option('--protocol <name>', 'the server that the image starts by default').choices(PROTOCOLS))

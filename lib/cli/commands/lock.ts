@@ -22,7 +22,7 @@ interface Options extends OutputOptions {
 
 export default function (command: Command) {
   command
-    .argument('[product]', "the product's folder", '.')
+    .argument('[folder]', "the product's folder", '.')
     .option('--url <url>', 'record what this running server offers')
     .addOption(new Option('--protocol <name>', 'the protocol at --url (default: the first)').choices(PROTOCOLS))
     .option('--env-file <file>', 'real values, for a server that cannot start or be reached without them')
