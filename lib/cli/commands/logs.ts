@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import { type Command, InvalidArgumentError } from 'commander';
+import { type LogEvent, type LogQuery, readLogs } from '../../operate/logs.js';
+import { readableLogLine } from '../log-line.js';
+import { addDeployedOptions, type DeployedOptions, deployedStack } from '../options.js';
+import { printProgress } from '../print.js';
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+export default function (command: Command) {
+  addDeployedOptions(command)
+    .option('--since <when>', 'an age such as 90s, 2h or 1d, or an ISO 8601 time (default: 10m)', moment)
+    .option('--filter <pattern>', 'a CloudWatch Logs filter pattern')
+    .option('--endpoint <name>', 'whose logs to read (default: the one that callers get)')
+    .option('-f, --follow', 'go on printing new lines')
+    .action(async (folder: string | undefined, options: DeployedOptions & Partial<LogQuery>) => {
+      const { since = moment('10m') } = options;
+      let isEmpty = true;
+      for await (const event of readLogs(await deployedStack(folder, options), { ...options, since })) {
+        isEmpty = false;
+        const line = options.json ? JSON.stringify(event) : describe(event);
+        if (!process.stdout.write(`${line}\n`)) await once(process.stdout, 'drain');
+      }
+      if (isEmpty)
+        printProgress(`No log lines since ${new Date(since).toISOString()}. Look further back with --since.`);
+    });
+}
+
+function describe({ time, protocol, message }: LogEvent): string {
+  return `${new Date(time).toISOString()} ${protocol.padEnd(4)} ${readableLogLine(message)}`;
+}
+
+function moment(text: string): number {
+  const [, amount, unit = ''] = /^(\d+)([smhd])$/.exec(text) ?? [];
+  const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0);
+  if (Number.isNaN(time)) throw new InvalidArgumentError('Give an age such as 90s, 2h or 1d, or an ISO 8601 time.');
+  return Math.max(0, time);
+}

@@ -1,0 +1,56 @@
+import type { Command } from 'commander';
+import { CONTRACTS } from '../../../containers/contract.js';
+import { authFor } from '../../operate/call.js';
+import { type RuntimeStatus, type Status, status, type TargetStatus, type ToolStatus } from '../../operate/status.js';
+import { printable } from '../log-line.js';
+import { addDeployedOptions, type DeployedOptions, deployedStack, tokenOption } from '../options.js';
+import { printResult } from '../print.js';
+
+export default function (command: Command) {
+  addDeployedOptions(command)
+    .addOption(tokenOption())
+    .action(async (folder: string | undefined, options: DeployedOptions & { token?: string }) => {
+      const stack = await deployedStack(folder, options);
+      const result = await status(stack, authFor(stack, options.token));
+      printResult(options, result, describe);
+      if (!result.ok) process.exitCode = 1;
+    });
+}
+
+function describe({ stack, runtimes, targets, tools }: Status): string {
+  const lines = [
+    `Stack ${stack.name}: ${stack.status}`,
+    ...runtimes.flatMap(runtimeLines),
+    ...targets.flatMap(targetLines),
+    ...(tools ? toolLines(tools) : []),
+  ];
+  return printable(lines.join('\n'));
+}
+
+function runtimeLines({ protocol, runtimeId, status, reasons, latestVersion, endpoints }: RuntimeStatus): string[] {
+  const endpointLines = endpoints.flatMap(({ name, status, liveVersion, reasons }) => [
+    `Endpoint ${name}: ${status}, version ${liveVersion}${liveVersion === latestVersion ? '' : ' (not the latest)'}`,
+    ...indented(reasons),
+  ]);
+  const heading = `${CONTRACTS[protocol].label} runtime ${runtimeId}: ${status}, latest version ${latestVersion}`;
+  return [heading, ...indented([...reasons, ...endpointLines])];
+}
+
+function targetLines({ name, status, url, reasons }: TargetStatus): string[] {
+  return [`Target ${name}: ${status}`, ...indented([...(url ? [url] : []), ...reasons])];
+}
+
+function toolLines(tools: ToolStatus): string[] {
+  if (tools.inSync === undefined) return [`Tools: not checked. ${tools.notChecked}`];
+  if (tools.inSync) return ["Tools: the gateway's match the image's"];
+  const { missing, extra, changed } = tools;
+  const differences = Object.entries({ missing, extra, changed }).filter(([, names]) => names.length > 0);
+  return [
+    `Tools: the gateway's differ from the image's. Run "hireable sync".`,
+    ...indented(differences.map(([how, names]) => `${how}: ${names.join(', ')}`)),
+  ];
+}
+
+function indented(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}

@@ -1,0 +1,24 @@
+import { stripVTControlCharacters } from 'node:util';
+import { asText, isRecord, parseJson } from '../../containers/clients/json.js';
+
+/** Text from an agent, without the control characters that would let it drive the terminal. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '');
+}
+
+/** A line of an agent's log as a person reads it. One that is not a JSON record of ours stays as it is. */
+export function readableLogLine(line: string): string {
+  const record = parseJson(line);
+  if (!isRecord(record) || typeof record.message !== 'string') return printable(line.trimEnd());
+  const { time: _, level, message, error, ...fields } = record;
+  const { stack, ...cause } = isRecord(error) ? error : { stack: [], error };
+  const words = [
+    ...(level === 'info' || level === undefined ? [] : [asText(level).toUpperCase()]),
+    message,
+    ...Object.entries({ ...fields, ...cause }).flatMap(([name, value]) =>
+      value === undefined ? [] : `${name}=${asText(value)}`,
+    ),
+  ];
+  const frames = Array.isArray(stack) ? stack.map((frame) => `    at ${frame}`) : stack ? [asText(stack)] : [];
+  return printable([words.join(' '), ...frames].join('\n'));
+}

@@ -1,0 +1,53 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { PROTOCOLS, type Protocol } from '../../containers/contract.js';
+import type { StackOptions } from '../operate/stack.js';
+import { loadProduct } from '../product/load.js';
+import { type OutputOptions, printProgress } from './print.js';
+
+export interface DeployedOptions extends OutputOptions, StackOptions {
+  readonly stage?: string;
+  readonly protocol?: Protocol;
+}
+
+/** The options by which every operations command finds a deployment. */
+export function addDeployedOptions(command: Command, protocolHelp = 'only this protocol'): Command {
+  return command
+    .argument('[folder]', "the product's folder (default: this one)")
+    .option('--stage <name>', 'the stage under deploy.stages')
+    .option('--stack <name>', 'the stack that runs it (default: NAME, or NAME-STAGE)')
+    .option('--profile <name>', 'the AWS profile')
+    .option('--region <name>', "the AWS Region (default: deploy.region, else the profile's)")
+    .addOption(new Option('--protocol <protocol>', protocolHelp).choices(PROTOCOLS));
+}
+
+export function timeoutOption(what = 'wait for each change', fallback = 600): Option {
+  return new Option('--timeout <seconds>', `how long to ${what}`).argParser(seconds).default(fallback);
+}
+
+export function tokenOption(): Option {
+  return new Option('--token <jwt>', 'a bearer token, in place of signing with AWS credentials').env('HIREABLE_TOKEN');
+}
+
+export async function deployedStack(folder: string | undefined, options: DeployedOptions) {
+  const product = loadProduct(folder, options);
+  const { findStack } = await import('../operate/stack.js');
+  const stack = await findStack(product, options);
+  printProgress(`Stack ${stack.name} in ${stack.region}, account ${stack.account}`);
+  return stack;
+}
+
+export function port(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Give a port, up to 65535.');
+  return Number(text);
+}
+
+export function seconds(text: string): number {
+  const value = Number(text);
+  if (!(value > 0 && value <= 3600)) throw new InvalidArgumentError('Give a number of seconds, up to 3600.');
+  return value;
+}
+
+export function runtimeVersion(text: string): number {
+  if (!/^[1-9]\d{0,4}$/.test(text)) throw new InvalidArgumentError('Give a version of the runtime, such as 3.');
+  return Number(text);
+}

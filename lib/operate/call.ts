@@ -1,0 +1,83 @@
+import { type Auth, CallError, type Connection, connect } from '../../containers/clients/connect.js';
+import { rejectingErrors } from '../../containers/clients/errors.js';
+import { createFetch } from '../../containers/clients/fetch.js';
+import { parseJson } from '../../containers/clients/json.js';
+import type { Protocol } from '../../containers/contract.js';
+import { UsageError } from '../errors.js';
+import { suggest } from '../product/problems.js';
+import type { Deployment } from '../targets/outputs.js';
+import { gatewayToolName } from '../targets/target.js';
+import type { DeployedStack } from './stack.js';
+
+/** Where one protocol of a product answers, on AWS or on this machine. */
+export interface Address extends Pick<Deployment, 'url' | 'gatewayUrl' | 'targetName'> {
+  readonly protocol: Protocol;
+}
+
+export interface CallSettings {
+  readonly auth?: Auth;
+  /** Call the runtime although there is a gateway. */
+  readonly direct?: boolean;
+  /** Any name: one that AgentCore would refuse is hashed. */
+  readonly session?: string;
+  readonly signal?: AbortSignal;
+  /** The server is not one of ours, so over HTTP the input of a call that names no skill is the whole body. */
+  readonly isExistingServer?: boolean;
+}
+
+/** Takes and gives skills by their own names, whatever a gateway calls them. */
+export type Agent = Pick<Connection, 'skills' | 'call' | 'close'>;
+
+export function authFor({ region, credentials }: DeployedStack, token?: string): Auth {
+  return token ? { type: 'bearer', token } : { type: 'sigv4', region, credentials };
+}
+
+export async function openAgent(address: Address, settings: CallSettings): Promise<Agent> {
+  const { auth, direct, session, signal } = settings;
+  const { protocol, targetName } = address;
+  const gatewayUrl = direct ? undefined : address.gatewayUrl;
+  const route = routeTo(gatewayUrl ?? address.url, Boolean(gatewayUrl));
+  const connection = await connect({ ...route, protocol, auth, signal, sessionId: session, conversationId: session });
+  if (protocol === 'mcp' && gatewayUrl && targetName) return withPrefix(connection, gatewayToolName(targetName, ''));
+  if (protocol !== 'http' || !settings.isExistingServer) return connection;
+
+  const fetch = rejectingErrors(createFetch({ ...route, auth, sessionId: connection.sessionId }));
+  return {
+    ...connection,
+    async call(skill, input, options) {
+      if (skill !== undefined || typeof input === 'string') return connection.call(skill, input, options);
+      const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(input) };
+      const text = await (await fetch(route.url, { ...init, signal: options?.signal })).text();
+      return { output: parseJson(text) ?? text, text, attachments: [] };
+    },
+  };
+}
+
+function withPrefix(connection: Connection, prefix: string): Agent {
+  const skills = async () =>
+    (await connection.skills())
+      .filter(({ name }) => name.startsWith(prefix))
+      .map((skill) => ({ ...skill, name: skill.name.slice(prefix.length) }));
+  let listed: Promise<string[]> | undefined;
+  return {
+    ...connection,
+    skills,
+    async call(skill, input, options) {
+      listed ??= skills().then((found) => found.map(({ name }) => name));
+      const names = await listed;
+      const name = skill ?? (names.length === 1 ? names[0] : undefined);
+      if (name === undefined) throw new UsageError(`Name a skill. ${suggest('', names)}`);
+      if (names.includes(name)) return connection.call(prefix + name, input, options);
+      throw new CallError('protocol', `The gateway lists no tool ${prefix}${name}. ${suggest(name, names)}`);
+    },
+  };
+}
+
+/** Honours the AWS SDKs' settings for a private or stand-in endpoint, and tells it which host was meant. */
+function routeTo(url: string, isGateway: boolean): { url: string; headers?: Record<string, string> } {
+  const { AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_BEDROCK_AGENTCORE } = process.env;
+  const endpoint = (!isGateway && AWS_ENDPOINT_URL_BEDROCK_AGENTCORE) || AWS_ENDPOINT_URL;
+  const { host, pathname, search } = new URL(url);
+  if (!endpoint || !host.includes('.amazonaws.com')) return { url };
+  return { url: endpoint.replace(/\/$/, '') + pathname + search, headers: { 'x-forwarded-host': host } };
+}

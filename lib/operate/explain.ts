@@ -1,0 +1,36 @@
+import type { CallError } from '../../containers/clients/connect.js';
+import type { Protocol } from '../../containers/contract.js';
+import { HireableError } from '../errors.js';
+import type { CallSettings } from './call.js';
+import type { DeployedStack } from './stack.js';
+
+/** What a caller of a deployed agent can add to a failed call: the container's last words, or what to grant. */
+export async function explainFailure(
+  error: CallError,
+  stack: DeployedStack,
+  { protocol, startedAt, auth, direct }: CallSettings & { readonly protocol: Protocol; readonly startedAt: number },
+): Promise<string[]> {
+  const runtime = stack.runtimes.find((candidate) => candidate.protocol === protocol);
+  if (!runtime) return [];
+  if (error.status === 424) {
+    try {
+      const lines = await (await import('./logs.js')).lastLines(stack, runtime, startedAt);
+      return lines.length > 0
+        ? ["The container's last log lines:", ...lines]
+        : ['The container has logged nothing yet.'];
+    } catch (cause) {
+      if (!(cause instanceof HireableError)) throw cause;
+      return [`Its logs cannot be read. ${cause.message}`];
+    }
+  }
+  if (error.status !== 401 && error.status !== 403) return [];
+  if (auth?.type === 'bearer')
+    return ['The token was refused. Check its expiry, client and scopes; under IAM auth, send none.'];
+  if (error.status === 401 || /authorization method/i.test(error.message)) {
+    return ['It takes a JWT. Set HIREABLE_TOKEN, or give --token.'];
+  }
+  if (runtime.gatewayId && !direct) return [`Calling needs bedrock-agentcore:InvokeGateway on ${runtime.gatewayId}.`];
+  return [
+    'Calling needs bedrock-agentcore:InvokeAgentRuntime (and GetAgentCard for A2A), and deploy.gateway.only to be off.',
+  ];
+}

@@ -1,0 +1,142 @@
+// An endpoint's description records where it came from, so that a rollback returns to a version that was really live.
+import type { Protocol } from '../../containers/contract.js';
+import { HireableError, UsageError } from '../errors.js';
+import { DEFAULT_ENDPOINT } from '../targets/urls.js';
+import { Control, type WaitOptions } from './control.js';
+import type { DeployedRuntime, DeployedStack } from './stack.js';
+import { syncTarget } from './sync.js';
+
+export interface MoveOptions extends WaitOptions {
+  /** @default - the one that callers get */
+  readonly endpoint?: string;
+  readonly to?: number;
+}
+
+export interface Move {
+  readonly protocol: Protocol;
+  readonly endpoint: string;
+  readonly from: number;
+  readonly to: number;
+}
+
+/** One promotion, which has the same number on every runtime that it moved. */
+interface Promotion {
+  readonly number: number;
+  readonly from: number;
+}
+
+interface Position extends Omit<Move, 'to'> {
+  readonly runtime: DeployedRuntime;
+  readonly history: readonly Promotion[];
+}
+
+/** As many as a description has room for. */
+const KEPT_PROMOTIONS = 12;
+
+/** Moves a named endpoint of every runtime forward, by default to the newest version. */
+export async function promote(stack: DeployedStack, options: MoveOptions): Promise<Move[]> {
+  const control = new Control(stack);
+  const positions = await positionsOf(control, stack, options);
+  const number = lastPromotion(positions) + 1;
+  const plans = positions.map(async (position) => {
+    const { from, history, runtime } = position;
+    const versions = await control.versions(runtime.address.runtimeId);
+    const to = options.to ?? Math.max(...versions.map(({ agentRuntimeVersion }) => Number(agentRuntimeVersion)));
+    if (to < from)
+      throw new UsageError(`${nameOf(position)} is at version ${from}. To go back to ${to}, use rollback.`);
+    return { ...position, to, history: [...history, { number, from }].slice(-KEPT_PROMOTIONS) };
+  });
+  return carryOut(control, await Promise.all(plans), options);
+}
+
+/** Undoes the last promotion, or goes back to a given version. */
+export async function rollback(stack: DeployedStack, options: MoveOptions): Promise<Move[]> {
+  const control = new Control(stack);
+  const positions = await positionsOf(control, stack, options);
+  const last = lastPromotion(positions);
+  if (!last && !options.to) throw new HireableError('No promotion is on record to undo. Name a version with --to.');
+  const plans = positions.map((position) => {
+    const { from, history } = position;
+    const to = options.to ?? history.find(({ number }) => number === last)?.from ?? from;
+    if (to > from) throw new UsageError(`${nameOf(position)} is at version ${from}. To go on to ${to}, use promote.`);
+    return { ...position, to, history: history.filter((promotion) => promotion.from < to) };
+  });
+  return carryOut(control, plans, options);
+}
+
+function positionsOf(control: Control, stack: DeployedStack, options: MoveOptions): Promise<Position[]> {
+  const positions = stack.runtimes.map(async (runtime) => {
+    const endpoint = options.endpoint ?? runtime.endpoint ?? DEFAULT_ENDPOINT;
+    if (endpoint === DEFAULT_ENDPOINT) {
+      throw new UsageError(
+        'DEFAULT follows each deployment and cannot be moved. Deploy with deploy.endpoints: [live].',
+      );
+    }
+    const { liveVersion, description = '' } = await control.settledEndpoint(
+      runtime.address.runtimeId,
+      endpoint,
+      options,
+    );
+    const history = [...description.matchAll(/#(\d+) from (\d+)/g)].map(([, number, from]) => ({
+      number: Number(number),
+      from: Number(from),
+    }));
+    return { runtime, protocol: runtime.protocol, endpoint, from: Number(liveVersion), history };
+  });
+  return Promise.all(positions);
+}
+
+async function carryOut(control: Control, plans: readonly (Position & Move)[], options: MoveOptions): Promise<Move[]> {
+  await checkVersions(control, plans, options);
+  for (const plan of plans.filter(({ from, to }) => from !== to)) {
+    const { runtime, endpoint: endpointName, history } = plan;
+    const { runtimeId: agentRuntimeId } = runtime.address;
+    const agentRuntimeVersion = String(plan.to);
+    const description = `Promotions: ${history.map(({ number, from }) => `#${number} from ${from}`).join(', ') || 'none'}`;
+    options.onProgress?.(`Moving ${nameOf(plan)} from version ${plan.from} to ${plan.to}`);
+    await control.api.updateAgentRuntimeEndpoint({ agentRuntimeId, endpointName, agentRuntimeVersion, description });
+    const moved = await control.settledEndpoint(agentRuntimeId, endpointName, options, agentRuntimeVersion);
+    if (moved.status !== 'READY') {
+      throw new HireableError(
+        `${nameOf(plan)} is ${moved.status}, at version ${moved.liveVersion}. ${moved.failureReason ?? ''}`,
+      );
+    }
+  }
+
+  // An endpoint that did not move is synced too, so that repeating a command finishes what it left undone.
+  const { runtime } =
+    plans.find(({ protocol, endpoint, runtime }) => protocol === 'mcp' && endpoint === runtime.endpoint) ?? {};
+  if (runtime?.gatewayId && runtime.targetId) {
+    const id = { gatewayIdentifier: runtime.gatewayId, targetId: runtime.targetId };
+    await syncTarget(control, id, options).catch(({ message }: Error) => {
+      throw new HireableError(`The endpoint has moved, but its tools are not synced: run "hireable sync".\n${message}`);
+    });
+  }
+  return plans.map(({ protocol, endpoint, from, to }) => ({ protocol, endpoint, from, to }));
+}
+
+/** Nothing moves unless everything can. */
+async function checkVersions(control: Control, plans: readonly (Position & Move)[], options: MoveOptions) {
+  const images = plans.map(async ({ runtime, protocol, to }) => {
+    const { status, failureReason, agentRuntimeArtifact } = await control.api.getAgentRuntime({
+      agentRuntimeId: runtime.address.runtimeId,
+      agentRuntimeVersion: String(to),
+    });
+    if (status === 'READY') return agentRuntimeArtifact?.containerConfiguration?.containerUri;
+    throw new HireableError(
+      `Version ${to} of the ${protocol} runtime is ${status}. ${failureReason ?? 'Wait, or give --to.'}`,
+    );
+  });
+  // Each runtime counts its own versions, so one number may stand for different releases.
+  if (new Set(await Promise.all(images)).size > 1 && options.to) {
+    throw new UsageError(`Version ${options.to} is not the same image on every runtime. Move each with --protocol.`);
+  }
+}
+
+function lastPromotion(positions: readonly Position[]): number {
+  return Math.max(0, ...positions.flatMap(({ history }) => history.map(({ number }) => number)));
+}
+
+function nameOf({ protocol, endpoint }: Pick<Move, 'protocol' | 'endpoint'>): string {
+  return `${protocol}/${endpoint}`;
+}

@@ -1,0 +1,120 @@
+import type { GetGatewayResponse } from '@aws-sdk/client-bedrock-agentcore-control';
+import type { Protocol } from '../../containers/contract.js';
+import type { Offering } from '../../containers/offering.js';
+import { HireableError, UsageError } from '../errors.js';
+import { policyStatement } from '../targets/grants.js';
+import { gatewaySettingsOf, targetNameOf } from '../targets/product-gateway.js';
+import { outboundAuthOf } from '../targets/settings.js';
+import { checkTargetName, runtimeTarget, type Target } from '../targets/target.js';
+import { Control, type WaitOptions } from './control.js';
+import type { GatewayRef } from './gateway-ref.js';
+import type { DeployedRuntime, DeployedStack } from './stack.js';
+
+export interface RegisterOptions extends WaitOptions {
+  readonly gateway: GatewayRef;
+  readonly offering: Offering;
+  /** In place of `deploy.gateway.targetName`. */
+  readonly name?: string;
+  /** Overwrite a target of that name that leads somewhere else. */
+  readonly replace?: boolean;
+  readonly dryRun?: boolean;
+}
+
+export interface Registration {
+  readonly gatewayId: string;
+  readonly roleArn?: string;
+  readonly targets: readonly (Pick<Target, 'url' | 'request'> & { protocol: Protocol; action: 'create' | 'update' })[];
+  /** What the gateway's role must allow. That role is its owner's, so it is not changed. */
+  readonly policy?: { readonly Version: string; readonly Statement: readonly object[] };
+}
+
+/** Adds or updates a target for each runtime that the gateway can take. */
+export async function register(stack: DeployedStack, options: RegisterOptions): Promise<Registration> {
+  const { gatewayId: gatewayIdentifier, region = stack.region } = options.gateway;
+  const control = new Control({ ...stack, region });
+  const gateway = await control.api.getGateway({ gatewayIdentifier });
+  const runtimes = stack.runtimes.filter(({ protocol }) => protocol === 'mcp' || gateway.protocolType !== 'MCP');
+  if (runtimes.length === 0) {
+    throw new UsageError(
+      `${gatewayIdentifier} is of type MCP, so it takes only an MCP runtime. Use a gateway with no type.`,
+    );
+  }
+
+  const existing = await control.targets(gatewayIdentifier);
+  const planned = runtimes.map(async (runtime) => {
+    const target = await targetFor(stack, runtime, gateway, options);
+    const { name } = target.request;
+    const targetId = existing.find((other) => other.name?.toLowerCase() === name.toLowerCase())?.targetId;
+    const before = targetId ? await control.settledTarget({ gatewayIdentifier, targetId }, options) : undefined;
+    if (before && runtime.gatewayId === gatewayIdentifier && runtime.targetId === targetId) {
+      throw new UsageError(
+        `The target ${name} belongs to the stack ${stack.name}. Deploy that, or run "hireable sync".`,
+      );
+    }
+    if (before && !options.replace && !JSON.stringify(before.targetConfiguration).includes(runtime.address.runtimeId)) {
+      throw new HireableError(
+        `The target ${name} exists, and leads to something else. Give another --name, or --replace.`,
+      );
+    }
+    return { ...target, protocol: runtime.protocol, before };
+  });
+  const plans = await Promise.all(planned);
+  const statements = plans.flatMap(({ protocol, grants }) =>
+    grants.map((grant) => policyStatement({ ...grant, sid: grant.sid + protocol.toUpperCase() })),
+  );
+  const policy = statements.length > 0 ? { Version: '2012-10-17', Statement: statements } : undefined;
+
+  for (const { request, before } of options.dryRun ? [] : plans) {
+    options.onProgress?.(`${before ? 'Updating' : 'Creating'} the target ${request.name}`);
+    const { targetId = '' } = await (before
+      ? control.api.updateGatewayTarget({ ...request, targetId: before.targetId })
+      : control.api.createGatewayTarget(request));
+    await control.changedTarget({ gatewayIdentifier, targetId }, options, before).catch((error: Error) => {
+      if (!policy) throw error;
+      const needed = `${gateway.roleArn} must allow this. Then register again.\n${JSON.stringify(policy, null, 2)}`;
+      throw new HireableError(`${error.message}\n${needed}`);
+    });
+  }
+  return {
+    gatewayId: gatewayIdentifier,
+    roleArn: gateway.roleArn,
+    targets: plans.map(({ protocol, url, request, before }) => ({
+      protocol,
+      url,
+      request,
+      action: before ? 'update' : 'create',
+    })),
+    policy,
+  };
+}
+
+async function targetFor(
+  stack: DeployedStack,
+  { protocol, address }: DeployedRuntime,
+  { gatewayArn = '', authorizerType }: GetGatewayResponse,
+  { gateway, offering, name: given }: RegisterOptions,
+): Promise<Target> {
+  const { product } = stack;
+  const { a2aTarget, outbound } = gatewaySettingsOf(product);
+  const name = targetNameOf(product, protocol, given);
+  checkTargetName(name, protocol === 'mcp' ? offering.skills.map((skill) => skill.name) : []);
+
+  const deployed = await new Control(stack).api.getAgentRuntime({ agentRuntimeId: address.runtimeId });
+  const [, , , region = address.region, account = address.account] = gatewayArn.split(':');
+  const auth = authorizerType === 'CUSTOM_JWT' || authorizerType === 'NONE' ? 'jwt' : 'iam';
+  const chosen = outbound?.[protocol];
+  return runtimeTarget(
+    { ...address, region, account, gatewayId: gateway.gatewayId, auth },
+    {
+      name,
+      protocol,
+      a2aTarget,
+      description: product.description,
+      runtime: address,
+      runtimeAuth: deployed.authorizerConfiguration?.customJWTAuthorizer ? 'jwt' : 'iam',
+      auth: chosen && outboundAuthOf(chosen),
+      headers: product.deploy.headers,
+      openApi: offering.openApi,
+    },
+  );
+}

@@ -1,0 +1,66 @@
+import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
+import { PROTOCOLS, type Protocol } from '../../containers/contract.js';
+import { AwsError, type AwsSettings, awsClient } from '../aws.js';
+import { HireableError, UsageError } from '../errors.js';
+import { stackName } from '../product/names.js';
+import type { Product } from '../product/product.js';
+import { type Deployment, readOutputs } from '../targets/outputs.js';
+import { parseRuntimeArn, type RuntimeAddress } from '../targets/urls.js';
+
+export interface StackOptions extends AwsSettings {
+  /** @default - the one that `hireable synth` makes for the product and stage */
+  readonly stack?: string;
+  /** @default - all that the stack runs */
+  readonly protocol?: Protocol;
+}
+
+export interface DeployedRuntime extends Deployment {
+  readonly protocol: Protocol;
+  readonly address: RuntimeAddress;
+}
+
+/** A product as one stack runs it. It also serves as the settings of an AWS client. */
+export interface DeployedStack extends AwsSettings {
+  readonly product: Product;
+  readonly name: string;
+  readonly status: string;
+  readonly region: string;
+  readonly account: string;
+  readonly credentials: CloudFormationClient['config']['credentials'];
+  /** In the order of the product file. */
+  readonly runtimes: readonly [DeployedRuntime, ...DeployedRuntime[]];
+}
+
+/** Reads where the product runs from its stack's outputs. */
+export async function findStack(product: Product, options: StackOptions): Promise<DeployedStack> {
+  const { stack: name = stackName(product), profile, protocol } = options;
+  const client = awsClient(CloudFormationClient, { profile, region: options.region ?? product.deploy.region });
+  const found = await client.send(new DescribeStacksCommand({ StackName: name })).catch(async (error: unknown) => {
+    if (!(error instanceof AwsError && error.message.includes('does not exist'))) throw error;
+    const where = await client.config.region();
+    throw new HireableError(`There is no stack ${name} in ${where}. Deploy it, or give --stage, --stack or --region.`);
+  });
+  const { Outputs = [], StackStatus: status = '' } = found.Stacks?.[0] ?? {};
+  const deployments = readOutputs(product, Object.fromEntries(Outputs.map((o) => [o.OutputKey, o.OutputValue])));
+  const all = [...new Set([...product.protocols, ...PROTOCOLS])].flatMap((served) => {
+    const deployment = deployments[served];
+    if (!deployment) return [];
+    return { ...deployment, protocol: served, address: parseRuntimeArn(deployment.runtimeArn, deployment.endpoint) };
+  });
+  if (all.length === 0) {
+    const which = product.stage ? `${product.name} at stage ${product.stage}` : product.name;
+    throw new HireableError(`The stack ${name} (${status}) has no outputs for ${which}. Check --stage and --stack.`);
+  }
+
+  const [first, ...others] = all.filter((runtime) => !protocol || runtime.protocol === protocol);
+  if (!first)
+    throw new UsageError(`${name} runs ${all.map((runtime) => runtime.protocol).join(', ')}, not ${protocol}.`);
+  const { region, account } = first.address;
+  if (product.deploy.account && product.deploy.account !== account) {
+    throw new HireableError(
+      `These credentials are for account ${account}, but deploy.account is ${product.deploy.account}. Give --profile.`,
+    );
+  }
+  const { credentials } = client.config;
+  return { product, name, status, profile, region, account, credentials, runtimes: [first, ...others] };
+}

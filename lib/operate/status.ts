@@ -1,0 +1,135 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Auth, CallError } from '../../containers/clients/connect.js';
+import { isRecord } from '../../containers/clients/json.js';
+import type { Protocol } from '../../containers/contract.js';
+import type { OfferedSkill } from '../../containers/offering.js';
+import { gatewaySettingsOf } from '../targets/product-gateway.js';
+import { openAgent } from './call.js';
+import { Control } from './control.js';
+import type { DeployedRuntime, DeployedStack } from './stack.js';
+
+interface Condition {
+  readonly status?: string;
+  /** Why it failed. */
+  readonly reasons: readonly string[];
+}
+
+export interface RuntimeStatus extends Condition {
+  readonly protocol: Protocol;
+  readonly runtimeId: string;
+  readonly url: string;
+  readonly latestVersion?: string;
+  readonly image?: string;
+  readonly endpoints: readonly (Condition & { readonly name?: string; readonly liveVersion?: string })[];
+}
+
+export interface TargetStatus extends Condition {
+  readonly name: string;
+  readonly gatewayId: string;
+  readonly url?: string;
+  readonly lastSynced?: Date;
+}
+
+/** How the gateway's list differs from that of the runtime behind it, or why the two could not be compared. */
+export type ToolStatus =
+  | { readonly inSync: boolean; readonly missing: string[]; readonly extra: string[]; readonly changed: string[] }
+  | { readonly inSync?: undefined; readonly notChecked: string };
+
+export interface Status {
+  readonly ok: boolean;
+  readonly stack: { readonly name: string; readonly status: string };
+  readonly runtimes: readonly RuntimeStatus[];
+  readonly targets: readonly TargetStatus[];
+  readonly tools?: ToolStatus;
+}
+
+const LIST_TIMEOUT_MS = 60_000;
+
+export async function status(stack: DeployedStack, auth: Auth): Promise<Status> {
+  const control = new Control(stack);
+  const mcp = stack.runtimes.find(({ protocol, gatewayUrl }) => protocol === 'mcp' && gatewayUrl);
+  const [runtimes, targets] = await Promise.all([
+    Promise.all(stack.runtimes.map((runtime) => runtimeStatus(control, runtime))),
+    targetStatuses(control, stack),
+  ]);
+  const tools = mcp && (await compareTools(mcp, auth));
+  const parts = [...runtimes, ...runtimes.flatMap(({ endpoints }) => endpoints), ...targets];
+  const ok =
+    parts.every((part) => part.status === 'READY') && tools?.inSync !== false && !stack.status.endsWith('FAILED');
+  return { ok, stack: { name: stack.name, status: stack.status }, runtimes, targets, tools };
+}
+
+async function runtimeStatus(control: Control, { protocol, url, address }: DeployedRuntime): Promise<RuntimeStatus> {
+  const { runtimeId: agentRuntimeId } = address;
+  const runtime = await control.api.getAgentRuntime({ agentRuntimeId });
+  const endpoints = (await control.endpoints(agentRuntimeId)).map(async ({ name, status, liveVersion }) => {
+    const failed =
+      status?.endsWith('FAILED') && (await control.api.getAgentRuntimeEndpoint({ agentRuntimeId, endpointName: name }));
+    return { name, status, liveVersion, reasons: failed ? reasonsOf(failed) : [] };
+  });
+  return {
+    protocol,
+    runtimeId: agentRuntimeId,
+    url,
+    status: runtime.status,
+    reasons: reasonsOf(runtime),
+    latestVersion: runtime.agentRuntimeVersion,
+    image: runtime.agentRuntimeArtifact?.containerConfiguration?.containerUri,
+    endpoints: await Promise.all(endpoints),
+  };
+}
+
+function reasonsOf({ failureReason }: { readonly failureReason?: string }): string[] {
+  return failureReason ? [failureReason] : [];
+}
+
+/** The product's own targets and its outside ones. A shared gateway may hold others, which are not its concern. */
+async function targetStatuses(control: Control, { runtimes, product }: DeployedStack): Promise<TargetStatus[]> {
+  const { mcpServers, passthroughs } = gatewaySettingsOf(product);
+  const outside = Object.keys({ ...mcpServers, ...passthroughs });
+  const statuses: TargetStatus[] = [];
+  for (const gatewayId of new Set(runtimes.flatMap((runtime) => runtime.gatewayId ?? []))) {
+    const listed = new Map((await control.targets(gatewayId)).map(({ name, targetId }) => [name, targetId]));
+    const own = runtimes.filter((runtime) => runtime.gatewayId === gatewayId);
+    for (const name of [
+      ...own.flatMap(({ targetName }) => targetName ?? []),
+      ...outside.filter((name) => listed.has(name)),
+    ]) {
+      const targetId = listed.get(name);
+      const found = targetId
+        ? await control.api.getGatewayTarget({ gatewayIdentifier: gatewayId, targetId })
+        : undefined;
+      const { status = 'MISSING', statusReasons: reasons = [], lastSynchronizedAt: lastSynced } = found ?? {};
+      const url = own.find(({ targetName }) => targetName === name)?.gatewayUrl;
+      statuses.push({ name, gatewayId, url, status, reasons, lastSynced });
+    }
+  }
+  return statuses;
+}
+
+async function compareTools(runtime: DeployedRuntime, auth: Auth): Promise<ToolStatus> {
+  const signal = AbortSignal.timeout(LIST_TIMEOUT_MS);
+  const list = async (direct: boolean) => {
+    const agent = await openAgent(runtime, { auth, direct, signal });
+    const skills = await agent.skills().finally(() => agent.close());
+    return new Map(skills.map((skill) => [skill.name, outlineOf(skill)]));
+  };
+  try {
+    const [served, listed] = await Promise.all([list(true), list(false)]);
+    const missing = [...served.keys()].filter((name) => !listed.has(name));
+    const extra = [...listed.keys()].filter((name) => !served.has(name));
+    const changed = [...served.keys()].filter(
+      (name) => listed.has(name) && !isDeepStrictEqual(served.get(name), listed.get(name)),
+    );
+    return { inSync: missing.length + extra.length + changed.length === 0, missing, extra, changed };
+  } catch (error) {
+    if (!(error instanceof CallError || signal.aborted)) throw error;
+    return { notChecked: (error as Error).message };
+  }
+}
+
+/** A gateway may reword a schema, so only what it must keep is compared. */
+function outlineOf({ description, inputSchema: { properties, required } }: OfferedSkill) {
+  const fields = new Set(Object.keys(isRecord(properties) ? properties : {}));
+  return { description, fields, required: new Set(Array.isArray(required) ? required : []) };
+}

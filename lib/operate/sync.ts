@@ -1,0 +1,46 @@
+import { HireableError } from '../errors.js';
+import { suggest } from '../product/problems.js';
+import { targetNameOf } from '../targets/product-gateway.js';
+import { Control, type TargetId, type WaitOptions } from './control.js';
+import type { GatewayRef } from './gateway-ref.js';
+import type { DeployedStack } from './stack.js';
+
+export interface SyncOptions extends WaitOptions {
+  /** @default - the stack's */
+  readonly gateway?: GatewayRef;
+  /** @default - the product's own */
+  readonly target?: string;
+}
+
+export interface Synced {
+  readonly gatewayId: string;
+  readonly target: string;
+}
+
+/** Makes a gateway list the tools of one MCP target again, and waits until it has. */
+export async function sync(stack: DeployedStack, options: SyncOptions): Promise<Synced> {
+  const own = stack.runtimes.find(({ protocol }) => protocol === 'mcp');
+  const gatewayId = options.gateway?.gatewayId ?? own?.gatewayId;
+  if (!gatewayId) {
+    throw new HireableError(
+      `${stack.name} has no MCP target, and only those are synced. For another gateway, give --gateway.`,
+    );
+  }
+  const control = new Control({ ...stack, region: options.gateway?.region ?? stack.region });
+  const name = options.target ?? own?.targetName ?? targetNameOf(stack.product, 'mcp');
+  const targets = await control.targets(gatewayId);
+  const targetId = targets.find((target) => target.name === name)?.targetId;
+  if (!targetId) {
+    const names = targets.flatMap((target) => target.name ?? []);
+    throw new HireableError(`${gatewayId} has no target ${name}: name one with --target. ${suggest(name, names)}`);
+  }
+  await syncTarget(control, { gatewayIdentifier: gatewayId, targetId }, options);
+  return { gatewayId, target: name };
+}
+
+export async function syncTarget(control: Control, id: TargetId, options: WaitOptions): Promise<void> {
+  const before = await control.settledTarget(id, options);
+  options.onProgress?.(`Syncing the tools of ${before.name}`);
+  await control.api.synchronizeGatewayTargets({ gatewayIdentifier: id.gatewayIdentifier, targetIdList: [id.targetId] });
+  await control.changedTarget(id, options, before);
+}
