@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import { DEFAULT_PORT } from '../../local/directory.js';
+import { LocalPlatform } from '../../local/platform.js';
+import { serveAndWatch, type WatchOptions } from '../../local/watch.js';
+import { welcome } from '../../local/welcome.js';
+import { loadProduct } from '../../product/load.js';
+import { readableLogLine } from '../log-line.js';
+import { port } from '../options.js';
+import { type OutputOptions, printProgress, printResult } from '../print.js';
+
+interface Options extends OutputOptions {
+  readonly port: number;
+  readonly stage?: string;
+  readonly envFile?: string;
+}
+
+export default function (command: Command) {
+  command
+    .argument('[folders...]', "the products' folders", ['.'])
+    .option('--port <number>', 'where to listen, or 0 for a free port', port, DEFAULT_PORT)
+    .option('--stage <name>', 'apply the overrides under deploy.stages')
+    .option('--env-file <file>', "values for the products' variables (default: .env in each folder)")
+    .action(async (folders: string[], options: Options) => {
+      const { stage, envFile } = options;
+      const products = folders.map((folder) => loadProduct(folder, { stage }));
+      const platform = await LocalPlatform.start({
+        ...options,
+        onLog: (source, line) => printProgress(`[${source}] ${readableLogLine(line)}`),
+      });
+      const reports: WatchOptions = {
+        envFile,
+        onReload: ({ name }, milliseconds) => printProgress(`Reloaded ${name} in ${Math.round(milliseconds)} ms`),
+        onFailure: ({ name }, message) => printProgress(`${message}\nStill serving the last good build of ${name}.`),
+      };
+
+      const watchers = [];
+      try {
+        for (const product of products) watchers.push(await serveAndWatch(platform, product, reports));
+      } catch (error) {
+        await Promise.all([platform.close(), ...watchers.map((watcher) => watcher.close())]);
+        throw error;
+      }
+      printResult(options, platform.directory(), () => welcome(platform));
+    });
+}

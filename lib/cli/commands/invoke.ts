@@ -1,0 +1,109 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { CallResult } from '../../../containers/clients/connect.js';
+import { parseJson } from '../../../containers/clients/json.js';
+import type { Progress } from '../../../containers/offering.js';
+import { readTextFile } from '../../product/text-file.js';
+import { type DestinationOptions, findDestination, withDeadline } from '../invoke/destination.js';
+import { Terminal } from '../invoke/questions.js';
+import { printable } from '../log-line.js';
+import { addDeployedOptions, port, seconds, tokenOption } from '../options.js';
+import { printProgress, printResult } from '../print.js';
+
+interface Options extends DestinationOptions {
+  readonly input?: unknown;
+  readonly inputFile?: unknown;
+  readonly examples?: boolean;
+  readonly timeout?: number;
+}
+
+export default function (command: Command) {
+  addDeployedOptions(
+    command.argument('[skill]', 'the skill (default: the only one)'),
+    "the protocol (default: the product's first)",
+  )
+    .option('--input <input>', 'JSON, or text for the one required field', inputOf)
+    .addOption(
+      new Option('--input-file <file>', 'the same, from a file')
+        .argParser((file) => inputOf(readTextFile(file)))
+        .conflicts('input'),
+    )
+    .addOption(
+      new Option('--examples', 'run every example over each protocol, and fail on a mismatch').conflicts([
+        'input',
+        'inputFile',
+      ]),
+    )
+    .addOption(new Option('--local', 'call "hireable dev"').conflicts(['stack', 'profile', 'region']))
+    .addOption(new Option('--port <number>', 'the port of "hireable dev"').argParser(port).implies({ local: true }))
+    .option('--direct', 'call the runtime, not the gateway')
+    .option('--session <name>', 'calls with one name share a microVM and a conversation')
+    .addOption(tokenOption())
+    .option('--timeout <seconds>', 'cancel a call after this long (default: never, or 300 for an example)', seconds)
+    .action(async (first: string | undefined, second: string | undefined, options: Options) => {
+      const isFolder = second === undefined && (options.examples || /^\.|[/\\]/.test(first ?? ''));
+      const [skill, folder] = isFolder ? [undefined, first] : [first, second];
+      if (options.examples && skill) command.error('error: --examples runs every skill, so name only the folder');
+      await (options.examples ? runExamples(folder, options) : call(skill, folder, options));
+    });
+}
+
+async function call(skill: string | undefined, folder: string | undefined, options: Options): Promise<void> {
+  const destination = await findDestination(folder, options);
+  const agent = destination.agentAt(destination.addresses[0]);
+  const terminal = new Terminal();
+  let isMidLine = false;
+  const endLine = () => {
+    if (isMidLine) console.error();
+    isMidLine = false;
+  };
+  const result = await withDeadline(options.timeout, (signal) =>
+    agent.call(skill, options.input ?? options.inputFile ?? {}, {
+      signal,
+      onProgress(progress) {
+        endLine();
+        printProgress(describeProgress(progress));
+      },
+      onText(text) {
+        process.stderr.write(printable(text));
+        isMidLine = !text.endsWith('\n');
+      },
+      onQuestion(question) {
+        endLine();
+        return terminal.ask(question);
+      },
+    }),
+  ).finally(() => {
+    endLine();
+    terminal.close();
+    return agent.close();
+  });
+  printResult(options, { ok: true, output: result.output, attachments: result.attachments }, () => describe(result));
+}
+
+async function runExamples(folder: string | undefined, options: Options): Promise<void> {
+  const { smokeTest, describeSmokeTest } = await import('../invoke/examples.js');
+  const result = await smokeTest(await findDestination(folder, options), options.timeout);
+  printResult(options, result, describeSmokeTest);
+  if (!result.ok) process.exitCode = 1;
+}
+
+function inputOf(text: string): unknown {
+  if (!text.trimStart().startsWith('{')) return text;
+  const value = parseJson(text);
+  if (value === undefined)
+    throw new InvalidArgumentError('It starts like JSON, but is not. Quote names and strings with ".');
+  return value;
+}
+
+function describeProgress({ message, done, total }: Progress): string {
+  return printable(total === undefined ? message : `[${done ?? 0}/${total}] ${message}`);
+}
+
+function describe({ output, attachments }: CallResult): string {
+  const files = attachments.map(
+    ({ name = 'a file', mediaType }) => `Attached: ${name} (${mediaType}); --json has its content`,
+  );
+  return printable(
+    [typeof output === 'string' ? output : (JSON.stringify(output, null, 2) ?? ''), ...files].join('\n'),
+  );
+}

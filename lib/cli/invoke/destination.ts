@@ -1,0 +1,101 @@
+import { addAbortListener } from 'node:events';
+import { CallError } from '../../../containers/clients/connect.js';
+import type { Protocol } from '../../../containers/contract.js';
+import { HireableError, UsageError } from '../../errors.js';
+import { localAddresses } from '../../local/directory.js';
+import { type Address, type Agent, authFor, type CallSettings, openAgent } from '../../operate/call.js';
+import { explainFailure } from '../../operate/explain.js';
+import { loadProduct } from '../../product/load.js';
+import type { Product } from '../../product/product.js';
+import { isExistingServer } from '../../verify/offering.js';
+import { readableLogLine } from '../log-line.js';
+import { type DeployedOptions, deployedStack } from '../options.js';
+
+export interface DestinationOptions extends DeployedOptions, Pick<CallSettings, 'direct' | 'session'> {
+  readonly local?: boolean;
+  readonly port?: number;
+  readonly token?: string;
+}
+
+/** The agent that `invoke` calls, on this machine or on AWS. */
+export interface Destination {
+  readonly product: Product;
+  readonly addresses: readonly [Address, ...Address[]];
+  /** It connects at the first call. A failed one is a `HireableError` with all that is known of its cause. */
+  agentAt(address: Address): Pick<Agent, 'call' | 'close'>;
+}
+
+type Explain = (error: CallError, protocol: Protocol, startedAt: number) => Promise<string[]>;
+
+export async function findDestination(folder: string | undefined, options: DestinationOptions): Promise<Destination> {
+  if (!options.local) {
+    const stack = await deployedStack(folder, options);
+    const settings = {
+      ...options,
+      auth: authFor(stack, options.token),
+      isExistingServer: isExistingServer(stack.product),
+    };
+    const agentAt = explaining(settings, (error, protocol, startedAt) =>
+      explainFailure(error, stack, { ...settings, protocol, startedAt }),
+    );
+    return { product: stack.product, addresses: stack.runtimes, agentAt };
+  }
+
+  const product = loadProduct(folder, options);
+  const served = await localAddresses(product.name, options.port);
+  const [first, ...others] = (options.protocol ? [options.protocol] : product.protocols).flatMap((protocol) => {
+    const address = served[protocol];
+    return address ? { ...address, protocol } : [];
+  });
+  if (!first) throw new UsageError(`${product.name} is served only on ${Object.keys(served).join(', ')}.`);
+  const agentAt = explaining({ ...options, isExistingServer: isExistingServer(product) }, async ({ status }) =>
+    status === 424 ? ['"hireable dev" has printed the cause.'] : [],
+  );
+  return { product, addresses: [first, ...others], agentAt };
+}
+
+function explaining(settings: CallSettings, explain: Explain): Destination['agentAt'] {
+  return (address) => {
+    let agent: Agent | undefined;
+    // Once it is open the connection must outlive a call's signal, to tell the agent of the cancellation.
+    async function open(signal?: AbortSignal): Promise<Agent> {
+      const opening = new AbortController();
+      const listener = signal && addAbortListener(signal, () => opening.abort(signal.reason));
+      return openAgent(address, { ...settings, signal: opening.signal }).finally(() => listener?.[Symbol.dispose]());
+    }
+    return {
+      async call(skill, input, options) {
+        const startedAt = Date.now();
+        try {
+          agent ??= await open(options?.signal);
+          return await agent.call(skill, input, options);
+        } catch (error) {
+          if (!(error instanceof CallError)) throw error;
+          const lines = [error.message, ...(await explain(error, address.protocol, startedAt))];
+          throw new HireableError(lines.map(readableLogLine).join('\n'));
+        }
+      },
+      close: async () => agent?.close().catch(() => {}),
+    };
+  };
+}
+
+/** Aborts on Ctrl-C, or after `seconds`. */
+export async function withDeadline<Result>(
+  seconds: number | undefined,
+  work: (signal: AbortSignal) => Promise<Result>,
+) {
+  const abort = new AbortController();
+  const cancel = () => abort.abort(new Cancelled('Cancelled.'));
+  const late = () => abort.abort(new HireableError(`No result came within ${seconds} s. Allow more with --timeout.`));
+  const timer = seconds && setTimeout(late, seconds * 1000);
+  process.once('SIGINT', cancel);
+  try {
+    return await work(abort.signal);
+  } finally {
+    clearTimeout(timer);
+    process.off('SIGINT', cancel);
+  }
+}
+
+export class Cancelled extends HireableError {}

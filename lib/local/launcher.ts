@@ -1,0 +1,69 @@
+import { CONTRACTS, ENV, type Protocol } from '../../containers/contract.js';
+import type { Offering } from '../../containers/offering.js';
+import { HireableError } from '../errors.js';
+import { hashOf } from '../image/digest.js';
+import type { Product } from '../product/product.js';
+import { boot } from '../verify/boot.js';
+import { userAccess, type Variables } from '../verify/environment.js';
+import { isExistingServer } from '../verify/offering.js';
+import { appOf } from '../verify/prepare.js';
+import { describeApp } from '../verify/runners/bundle.js';
+import { containerRunner } from '../verify/runners/container.js';
+import { Engine, NO_ENGINE } from '../verify/runners/engine.js';
+import type { Instance } from './session.js';
+
+type OnOutput = (text: string, stream: 'stdout' | 'stderr') => void;
+
+/** One build of a product. */
+export interface Launcher {
+  /** Changes whenever the code does. */
+  readonly hash: string;
+  /** The files that it was made from, where they are known. */
+  readonly inputs?: readonly string[];
+  /** Throws unless the build starts. Gives what it serves, where it can say. */
+  check(variables: Variables): Promise<Offering | undefined>;
+  start(protocol: Protocol, variables: Variables, onOutput?: OnOutput): Promise<Instance>;
+}
+
+/** Time for an agent to hand its durable runs back to the store. */
+const STOP_GRACE_MS = 2000;
+
+export async function buildLauncher(product: Product): Promise<Launcher> {
+  const app = await appOf(product);
+  if (!app) return containerLauncher(product);
+  const local = { PATH: process.env.PATH ?? '', NODE_ENV: 'production', ...userAccess(), [ENV.local]: '1' };
+  const start: Launcher['start'] = async (protocol, variables, onOutput) => {
+    const booted = await boot(app.dir, { protocol, env: { ...local, ...variables }, onOutput });
+    return { ...booted, stop: () => booted.stop(STOP_GRACE_MS) };
+  };
+  return {
+    hash: app.hash,
+    inputs: app.inputs,
+    start,
+    check: (variables) =>
+      isExistingServer(product)
+        ? startOnce(product, start, variables)
+        : describeApp(app.dir, { ...local, ...variables }),
+  };
+}
+
+async function containerLauncher(product: Product): Promise<Launcher> {
+  const { name, dir, source } = product;
+  const engine = Engine.find();
+  if (!engine) throw new HireableError(`${name} runs only as a container, and ${NO_ENGINE}.`);
+  const image = source.kind === 'image' ? source.uri : `localhost/hireable-dev:${hashOf([dir]).slice(0, 12)}`;
+  if (source.kind === 'dockerfile') await engine.build(source, image);
+  const id = engine.ask('image', 'inspect', '--format', '{{.Id}}', image);
+  if (!id) throw new HireableError(`${engine.command} does not have ${image}. Pull it first.`);
+
+  const start: Launcher['start'] = async (protocol, variables, onOutput) => {
+    const running = await containerRunner(engine, image, onOutput)(protocol, variables);
+    if (running.launch) return { url: running.url, ended: running.launch.ended, stop: () => running.stop() };
+    throw new HireableError(`${image} did not listen on port ${CONTRACTS[protocol].port}.`);
+  };
+  return { hash: id, start, check: (variables) => startOnce(product, start, variables) };
+}
+
+async function startOnce({ protocols }: Product, start: Launcher['start'], variables: Variables): Promise<undefined> {
+  await (await start(protocols[0], variables)).stop();
+}

@@ -1,0 +1,222 @@
+import { exec } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { Message, Task } from '@a2a-js/sdk';
+import { ClientFactory } from '@a2a-js/sdk/client';
+import { HttpAgent } from '@ag-ui/client';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { connect } from '../../containers/clients/connect.js';
+import { PROTOCOLS, SESSION_HEADER } from '../../containers/contract.js';
+import { startDev } from '../support/dev.js';
+import { served } from '../support/local-platform.js';
+import { isAlive } from '../support/processes.js';
+import { CLI, hireable, SUMMARIZER } from '../support/project.js';
+import { shop, shopAgent } from '../support/shop.js';
+
+const PID = `pid: skill({ description: 'Names its process.', input: z.object({}), run: () => String(process.pid) }),`;
+const REFUND = `refund: skill({ description: 'Refunds.', input: z.object({}), scopes: ['refunds'], run: () => 'Refunded' }),`;
+const WAIT = `wait: skill({ description: 'Waits.', input: z.object({}), run: (_, { signal }) => new Promise((done) => signal.addEventListener('abort', () => done(console.log('gave up')))) }),`;
+const DETAILS = { count: 2, wrap: true };
+
+describe('two products behind one gateway', () => {
+  let dir: string;
+  let dev: Awaited<ReturnType<typeof startDev>>;
+  beforeAll(async () => {
+    dir = shop({ agent: shopAgent({ more: PID + REFUND + WAIT }) });
+    dev = await startDev([dir, SUMMARIZER]);
+  });
+  afterAll(() => dev.stop());
+  const invoke = (args: string[], input = '') => hireable(['invoke', '--port', dev.port, ...args], { cwd: dir, input });
+
+  async function mcpClient(mode: 'auto' | 'legacy', extensions: TasksClientExtension[] = []) {
+    const options = { versionNegotiation: { mode }, capabilities: { elicitation: { form: {} } }, extensions };
+    const client = new Client({ name: 'buyer', version: '1' }, options);
+    client.setRequestHandler('elicitation/create', () => ({ action: 'accept', content: DETAILS }));
+    await client.connect(new StreamableHTTPClientTransport(new URL(`${dev.url}/mcp`)));
+    onTestFinished(() => client.close());
+    return client;
+  }
+
+  test.each(['auto', 'legacy'] as const)(
+    'the official MCP client completes a call and a question (%s)',
+    async (mode) => {
+      const client = await mcpClient(mode);
+      const progress: unknown[] = [];
+
+      const { tools } = await client.listTools();
+      const greeted = await client.callTool(
+        { name: 'shop___greet', arguments: { name: 'Ada' } },
+        { onprogress: ({ message }) => progress.push(message) },
+      );
+      const ordered = await client.callTool({ name: 'shop___order', arguments: { item: 'tea' } });
+
+      expect(tools.map(({ name }) => name)).toEqual(expect.arrayContaining(['shop___greet', 'summarizer___summarize']));
+      expect([greeted.structuredContent, progress]).toEqual([{ greeting: 'Hello, Ada' }, ['Looking up']]);
+      expect(ordered.structuredContent).toEqual({ item: 'tea', ...DETAILS });
+    },
+  );
+
+  test('the official MCP client completes a task', async () => {
+    const tasks = new TasksClientExtension();
+    await mcpClient('auto', [tasks]);
+
+    const outcome: any = await tasks.callTool({ name: 'shop___restock', arguments: { item: 'tea' } });
+
+    expect(outcome.kind).toBe('task');
+    await vi.waitFor(async () => {
+      expect(await tasks.get(outcome.task.taskId)).toMatchObject({
+        result: { structuredContent: { restocked: 'tea' } },
+      });
+    }, 20_000);
+  });
+
+  test('the official A2A client follows the card, and completes a call, a question and a task', async () => {
+    const client = await new ClientFactory().createFromUrl(`${dev.url}/shop-a2a/.well-known/agent-card.json`, '');
+    const send = async (data: object, fields: object) => {
+      const message = Message.fromJSON({ messageId: randomUUID(), role: 'ROLE_USER', parts: [{ data }], ...fields });
+      return Task.toJSON((await client.sendMessage({ message } as any)) as Task) as any;
+    };
+    const completedWith = (data: object) => ({
+      status: { state: 'TASK_STATE_COMPLETED' },
+      artifacts: [{ parts: expect.arrayContaining([expect.objectContaining({ data })]) }],
+    });
+
+    expect((await client.getAgentCard()).supportedInterfaces[0]?.url).toBe(`${dev.url}/shop-a2a/`);
+    expect(await send({ name: 'Ada' }, { metadata: { skill: 'greet' } })).toMatchObject(
+      completedWith({ greeting: 'Hello, Ada' }),
+    );
+    // This client names no session, so every request meets a new process.
+    const asked = await send({ item: 'tea' }, { metadata: { skill: 'order' } });
+    expect(asked.status.state).toBe('TASK_STATE_INPUT_REQUIRED');
+    expect(await send(DETAILS, { taskId: asked.id, contextId: asked.contextId })).toMatchObject(
+      completedWith({ item: 'tea', ...DETAILS }),
+    );
+    const { id } = await send({ item: 'tea' }, { metadata: { skill: 'restock' } });
+    expect(Task.toJSON(await client.getTask({ id } as any))).toMatchObject(completedWith({ restocked: 'tea' }));
+  });
+
+  test('the official AG-UI client completes a call', async () => {
+    const agent = new HttpAgent({
+      url: `${dev.url}/shop-agui/invocations`,
+      initialMessages: [{ id: '1', role: 'user', content: 'Ada' }],
+    });
+
+    expect((await agent.runAgent({ forwardedProps: { skill: 'greet' } })).result).toEqual({ greeting: 'Hello, Ada' });
+  });
+
+  test('the printed commands run', async () => {
+    const commands = dev.output.stdout
+      .split('\n')
+      .filter((line) => /^ {2}(curl|npx hireable) .*(shop|greet)/.test(line));
+    const run = (line: string) => promisify(exec)(line.replace('npx hireable', `"${process.execPath}" "${CLI}"`));
+
+    const outputs = await Promise.all(commands.map(run));
+
+    expect(outputs.map(({ stdout }) => stdout)).toEqual(
+      ["Hello, O'Hara", 'Sells tea.', ...Array(3).fill("Hello, O'Hara")].map((text) => expect.stringContaining(text)),
+    );
+    expect(dev.output.stdout).toContain(`inspector --transport http --server-url ${dev.url}/mcp`);
+  });
+
+  test.each(PROTOCOLS)('invoke puts a question to the terminal over %s', async (protocol) => {
+    const { stdout, stderr } = await invoke(['order', '--input', 'tea', '--protocol', protocol], 'many\n2\ny\n');
+
+    expect(stderr).toContain('How many, and wrapped?');
+    expect(JSON.parse(stdout)).toEqual({ item: 'tea', ...DETAILS });
+  });
+
+  test('invoke keeps progress apart from the result', async () => {
+    const { stdout, stderr } = await invoke(['greet', '--input', '{"name":"Ada"}', '--json']);
+
+    expect([JSON.parse(stdout).output, stderr]).toEqual([{ greeting: 'Hello, Ada' }, '[1/2] Looking up\n']);
+  });
+
+  test('invoke takes a folder alone, and a skill with scopes needs no token', async () => {
+    const [alone, scoped] = await Promise.all([invoke([SUMMARIZER, '--input', 'Be brief.']), invoke(['refund'])]);
+
+    expect([alone.stdout, scoped.stdout]).toEqual([expect.stringContaining('Be brief.'), 'Refunded\n']);
+  });
+
+  test('invoke --examples runs each over every protocol', async () => {
+    expect(await invoke(['--examples'])).toMatchObject({ code: 0, stdout: '8 of 8 example calls passed\n' });
+  });
+
+  test.each([
+    [['greet', '--input', 'nobody'], 1, 'Nobody is not a customer'],
+    [['gret'], 1, 'Did you mean "greet"?'],
+    [[], 2, 'Name a skill'],
+    [['greet', '--input', '{name:1}'], 2, 'starts like JSON'],
+    [['order', '--input', 'tea'], 1, 'stdin has no answer'],
+  ])('invoke %j fails with its cause', async (args, code, message) => {
+    expect(await invoke(args)).toMatchObject({ code, stdout: '', stderr: expect.stringContaining(message) });
+  });
+
+  test('invoke says when the port is not that of dev, or dev has other products', async () => {
+    const { port } = new URL(await served(async () => new Response('Something else')));
+    const [other, absent] = await Promise.all([invoke(['greet', '--port', port]), invoke([shop({ name: 'cafe' })])]);
+
+    expect(other.stderr).toContain(`does not answer on port ${port}`);
+    expect(absent.stderr).toContain('serves shop, summarizer, not cafe');
+  });
+
+  test('invoke cancels the work when its time is up', async () => {
+    const session = ['--protocol', 'http', '--session', 'warm'];
+    await invoke(['pid', ...session]);
+
+    await dev.after(async () => {
+      expect((await invoke(['wait', '--timeout', '1', ...session])).stderr).toContain('No result came within 1 s');
+    }, 'gave up');
+  });
+
+  test("a crash is a 424 for the caller, and the agent's log shows why", async () => {
+    await dev.after(async () => {
+      const headers = { [SESSION_HEADER]: randomUUID() };
+      const body = JSON.stringify({ skill: 'greet', input: { name: 'crash' } });
+      expect((await fetch(`${dev.url}/shop-http/invocations`, { method: 'POST', headers, body })).status).toBe(424);
+    }, 'exited with code 3');
+
+    expect(dev.output.stderr).toMatch(/\[shop\/http#\d+\] the till is on fire/);
+  });
+
+  test('a port in use, and two products of one name, are refused', async () => {
+    const [busy, twins] = await Promise.all([
+      hireable(['dev', SUMMARIZER, '--port', dev.port]),
+      hireable(['dev', SUMMARIZER, shop({ name: 'summarizer' }), '--port', '0']),
+    ]);
+
+    expect(busy).toMatchObject({ code: 1, stderr: expect.stringContaining('it is in use') });
+    expect(twins).toMatchObject({ code: 2, stderr: expect.stringContaining('have the same name') });
+  });
+});
+
+test('a save reloads, a broken one keeps the last build, and Ctrl-C leaves no process', async () => {
+  const dir = shop({ protocols: 'mcp' });
+  const dev = await startDev([dir]);
+  onTestFinished(() => dev.stop());
+  const save = (name: string, text: string, until: string) =>
+    dev.after(() => writeFileSync(join(dir, name), text), until);
+  const buyer = await connect({ protocol: 'mcp', url: `${dev.url}/mcp`, version: '2025-11-25' });
+  const greeting = async () => ((await buyer.call('shop___greet', { name: 'Ada' })).output as any).greeting;
+  expect(await greeting()).toBe('Hello, Ada');
+
+  await save('agent.ts', 'export default {', 'Still serving');
+  await save('agent.ts', 'throw new Error("no stock"); export default {}', 'no stock');
+  expect(await greeting()).toBe('Hello, Ada');
+
+  await save('agent.ts', shopAgent({ greeting: 'Hi', more: PID }), 'Reloaded shop');
+  expect(await greeting()).toBe('Hi, Ada');
+
+  await save('.env', 'GREETING=Welcome', 'Reloaded shop');
+  await save('hireable.yaml', 'name: [', 'Still serving');
+  expect(await greeting()).toBe('Welcome, Ada');
+
+  const pid = Number((await buyer.call('shop___pid', {})).text);
+  expect(isAlive(pid)).toBe(true);
+  await buyer.close();
+  await dev.stop();
+  await vi.waitFor(() => expect(isAlive(pid)).toBe(false), 10_000);
+});
