@@ -52,7 +52,7 @@ export async function appOf(product: Product): Promise<BuiltApp | undefined> {
 
 /** A record in `hireable.lock` is current while this is unchanged. */
 export function fingerprintOf(product: Product, app: BuiltApp | undefined): string {
-  return app?.hash ?? sourceFingerprint(product);
+  return app?.hash ?? hashOf([sourceFingerprint(product), readLock(product).image?.digest]);
 }
 
 function keyOf(product: Product, app: BuiltApp | undefined): string {

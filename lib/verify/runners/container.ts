@@ -40,10 +40,10 @@ export function containerRunner(engine: Engine, image: string, onOutput?: ChildO
     ];
     const startedAt = performance.now();
     const child = startChild(engine.command, args, { env: { ...process.env, ...variables }, onOutput });
-    const remove = () => void engine.ask('rm', '--force', name);
-    const forget = onExit(remove);
+    const removal = ['rm', '--force', name];
+    const forget = onExit(() => void engine.ask(...removal));
     const stop = async () => {
-      remove();
+      await engine.askAsync(...removal);
       forget();
       await child.stop();
     };
@@ -59,13 +59,7 @@ export function containerRunner(engine: Engine, image: string, onOutput?: ChildO
       }
       // A published port takes connections before anything listens behind it, so only a reply shows that it is up.
       const answers = await new Prober({ url, timeoutMs: 1000 }).send({ path: PING_PATH }).then(Boolean, () => false);
-      const table = engine.ask(
-        'exec',
-        name,
-        'sh',
-        '-c',
-        'cat /proc/net/tcp && cat /proc/net/tcp6 || test -r /proc/net/tcp',
-      );
+      const table = await engine.askAsync('exec', name, 'sh', '-c', 'cat /proc/net/tcp*');
       const listeners = table === undefined ? undefined : listenersIn(table);
       if (listeners?.length) otherPortDeadline = Math.min(otherPortDeadline, waitedMs + OTHER_PORT_GRACE_MS * SLOWDOWN);
       const isMisplaced = listeners?.some((listener) => listener.port === Number(given.PORT));

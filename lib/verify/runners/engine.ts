@@ -1,6 +1,9 @@
-import { spawnSync } from 'node:child_process';
-import { dirname } from 'node:path';
+import { execFile, spawnSync } from 'node:child_process';
+import { cp } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { HireableError } from '../../errors.js';
+import { withScratch } from '../../image/cache.js';
+import { buildContext } from '../../image/fingerprint.js';
 import type { Source } from '../../product/product.js';
 import { SUCCESS, startChild, withOutput } from '../child.js';
 
@@ -19,10 +22,17 @@ export class Engine {
     return commands.map((command) => new Engine(command)).find((engine) => engine.ask('info') !== undefined);
   }
 
-  /** The output of a quick command, or undefined if it fails. It is synchronous so that it also works during exit. */
+  /** The output of a quick command, or undefined if it fails. It blocks, so it also works while this process exits. */
   ask(...args: string[]): string | undefined {
     const { status, stdout } = spawnSync(this.command, args, { encoding: 'utf8', timeout: QUICK_MS });
     return status === 0 ? stdout : undefined;
+  }
+
+  /** `ask`, for when other containers are being timed. */
+  askAsync(...args: string[]): Promise<string | undefined> {
+    return new Promise((resolve) => {
+      execFile(this.command, args, { timeout: QUICK_MS }, (error, stdout) => resolve(error ? undefined : stdout));
+    });
   }
 
   /** A command that may take minutes. */
@@ -32,8 +42,14 @@ export class Engine {
     if (how !== SUCCESS) throw new HireableError(withOutput(`\`${this.command} ${args[0]}\` ${how}`, child));
   }
 
+  /** Builds from the files that a deployment would, which leaves out secrets and build output. */
   build({ file, buildArgs }: Extract<Source, { kind: 'dockerfile' }>, tag: string): Promise<void> {
     const args = Object.entries(buildArgs).flatMap(([name, value]) => ['--build-arg', `${name}=${value}`]);
-    return this.perform('build', ...PLATFORM, ...args, '--tag', tag, '--file', file, dirname(file));
+    return withScratch(async (context) => {
+      for (const path of buildContext(file).files) {
+        await cp(join(dirname(file), path), join(context, path), { verbatimSymlinks: true });
+      }
+      await this.perform('build', ...PLATFORM, ...args, '--tag', tag, '--file', file, context);
+    });
   }
 }
