@@ -1,0 +1,37 @@
+import { Stack } from 'aws-cdk-lib';
+import { CfnResourcePolicy } from 'aws-cdk-lib/aws-bedrockagentcore';
+import type { Construct } from 'constructs';
+import type { JwtOptions } from '../targets/auth.js';
+
+/** The authorizer of a runtime or a gateway. */
+export function jwtAuthorizer({ discoveryUrl, audience, clients, scopes }: JwtOptions) {
+  const list = (values?: readonly string[]) => (values?.length ? [...values] : undefined);
+  return { discoveryUrl, allowedAudience: list(audience), allowedClients: list(clients), allowedScopes: list(scopes) };
+}
+
+/** A statement of a resource policy, less its resource. */
+export type Access = Readonly<Record<string, unknown>>;
+
+export function allowCallers(scope: Construct, callers: readonly string[], actions: readonly string[]): Access {
+  const { partition } = Stack.of(scope);
+  const principals = callers.map((caller) =>
+    /^\d{12}$/.test(caller) ? `arn:${partition}:iam::${caller}:root` : caller,
+  );
+  return { Sid: 'AllowCallers', Effect: 'Allow', Principal: { AWS: principals }, Action: actions };
+}
+
+/** `roleArns` may be a list token, for roles that are known only later. */
+export function denyAllBut(roleArns: string[]): Access {
+  const Action = ['bedrock-agentcore:InvokeAgentRuntime*', 'bedrock-agentcore:GetAgentCard'];
+  const Condition = { ArnNotEquals: { 'aws:PrincipalArn': roleArns } };
+  return { Sid: 'OnlyThroughGateway', Effect: 'Deny', Principal: '*', Action, Condition };
+}
+
+/** AgentCore wants the statement's resource to be exactly the one that the policy is on. */
+export function resourcePolicy(scope: Construct, id: string, resourceArn: string, access: Access): CfnResourcePolicy {
+  const policy = Stack.of(scope).toJsonString({
+    Version: '2012-10-17',
+    Statement: [{ ...access, Resource: resourceArn }],
+  });
+  return new CfnResourcePolicy(scope, id, { resourceArn, policy });
+}

@@ -1,0 +1,175 @@
+import { CfnParameter } from 'aws-cdk-lib';
+import { Template } from 'aws-cdk-lib/assertions';
+import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
+import { describe, expect, test } from 'vitest';
+import { AgentGateway, AgentRuntime, InboundAuth, OutboundAuth } from '../../lib/index.js';
+import {
+  ACCOUNT,
+  API_KEY,
+  imageOf,
+  JWT,
+  newStack,
+  OAUTH,
+  productIn,
+  propertiesOf,
+  skillNamed,
+  statementsOf,
+  templateOf,
+} from '../support/stacks.js';
+
+const endpoint = 'https://vendor.example/mcp';
+
+function templateWith(add: (gateway: AgentGateway) => unknown, props = {}) {
+  const stack = newStack();
+  add(new AgentGateway(stack, 'Gateway', props));
+  return Template.fromStack(stack);
+}
+
+test('each of the two gateways is made only when a target needs it', () => {
+  const types = (protocols) =>
+    propertiesOf(templateOf({ protocols }), 'Gateway').map((gateway) => gateway.ProtocolType);
+  expect([['mcp'], ['a2a', 'http'], ['mcp', 'http']].map(types)).toEqual([['MCP'], [undefined], ['MCP', undefined]]);
+});
+
+test('the card names the gateway, in either shape of target', () => {
+  const cardUrl = (gateway) =>
+    propertiesOf(templateOf({ protocols: ['a2a'], deploy: { gateway } }), 'Runtime')[0].EnvironmentVariables
+      .AGENTCORE_RUNTIME_URL;
+  const origin = 'https://<GatewayIdentifier>.gateway.bedrock-agentcore.us-east-1.amazonaws.com';
+  expect(cardUrl(true)).toBe(`${origin}/summarizer-a2a/`);
+  expect(cardUrl({ a2aTarget: 'agentcoreRuntime' })).toBe(`${origin}/summarizer-a2a/invocations/`);
+  expect(cardUrl(false)).toBeUndefined();
+});
+
+test("the protocol's headers and the runtime's own pass both the gateway and the runtime", () => {
+  const template = templateOf({ protocols: ['a2a'], deploy: { headers: ['X-Tenant'] } });
+  const headers = ['A2A-Version', 'A2A-Extensions', 'X-Tenant'];
+  expect(propertiesOf(template, 'GatewayTarget')[0].MetadataConfiguration.AllowedRequestHeaders).toEqual(headers);
+  expect(propertiesOf(template, 'Runtime')[0].RequestHeaderConfiguration.RequestHeaderAllowlist).toEqual(headers);
+});
+
+test('an HTTP target carries the OpenAPI document', () => {
+  const [target] = propertiesOf(templateOf({ protocols: ['http'] }), 'GatewayTarget');
+  expect(JSON.parse(target.TargetConfiguration.Http.AgentcoreRuntime.Schema.Source.InlinePayload).openapi).toBe(
+    '3.1.0',
+  );
+});
+
+test('sessions are on where a skill asks questions, unless turned off', () => {
+  const skills = [skillNamed('book', { questions: { confirm: { type: 'object' } } })];
+  const sessions = (gateway) =>
+    propertiesOf(templateOf({ skills, deploy: { gateway } }), 'Gateway')[0].ProtocolConfiguration.Mcp
+      .SessionConfiguration;
+  expect([true, { sessions: false }].map(sessions)).toEqual([{ SessionTimeoutInSeconds: 3600 }, undefined]);
+});
+
+test('a JWT runtime behind a JWT gateway gets the caller token, and the gateway no grant', () => {
+  const template = templateOf({ protocols: ['a2a'], deploy: { auth: { jwt: JWT } } });
+  expect(propertiesOf(template, 'Gateway')).toMatchObject([{ AuthorizerType: 'CUSTOM_JWT' }]);
+  expect(propertiesOf(template, 'GatewayTarget')[0].CredentialProviderConfigurations).toEqual([
+    { CredentialProviderType: 'JWT_PASSTHROUGH' },
+  ]);
+  expect(statementsOf(template).InvokeRuntime).toBeUndefined();
+});
+
+describe('an outside service', () => {
+  test('with OAuth lets the gateway get a token from that provider alone', () => {
+    const template = templateWith((gateway) =>
+      gateway.addMcpServer('vendor', { endpoint, auth: OutboundAuth.oauth({ ...OAUTH, scopes: ['read'] }) }),
+    );
+    expect(propertiesOf(template, 'GatewayTarget')[0].CredentialProviderConfigurations[0].CredentialProvider).toEqual({
+      OauthCredentialProvider: { ProviderArn: OAUTH.providerArn, Scopes: ['read'], GrantType: 'CLIENT_CREDENTIALS' },
+    });
+    const { GetCredential, ReadProviderSecret } = statementsOf(template);
+    expect(GetCredential).toMatchObject({
+      Action: 'bedrock-agentcore:GetResourceOauth2Token',
+      Resource: expect.arrayContaining([OAUTH.providerArn]),
+    });
+    expect(ReadProviderSecret.Resource).toMatch(/:secret:bedrock-agentcore-identity!default\/oauth2\/vendor\*$/);
+  });
+
+  test('with an API key and a schema is proxied under its name', () => {
+    const options = {
+      endpoint: 'https://partner.example/',
+      protocol: 'custom',
+      schema: { openapi: '3.1.0' },
+      auth: OutboundAuth.apiKey(API_KEY),
+    } as const;
+    const template = templateWith((gateway) =>
+      expect(gateway.addPassthrough('partner', options).url).toMatch(/\/partner\/$/),
+    );
+    expect(propertiesOf(template, 'GatewayTarget')[0].TargetConfiguration.Http.Passthrough).toEqual({
+      Endpoint: 'https://partner.example',
+      ProtocolType: 'CUSTOM',
+      Schema: { Source: { InlinePayload: '{"openapi":"3.1.0"}' } },
+    });
+    expect(statementsOf(template).GetCredential.Action).toBe('bedrock-agentcore:GetResourceApiKey');
+  });
+
+  test.each([
+    [
+      (gateway) => gateway.addMcpServer('a', { endpoint: 'http://vendor.example', auth: OutboundAuth.none() }),
+      'must be an https URL',
+    ],
+    [
+      (gateway) =>
+        gateway.addPassthrough('a', { endpoint: `${endpoint}?v=1`, protocol: 'mcp', auth: OutboundAuth.callerIam() }),
+      'with no query',
+    ],
+    [
+      (gateway) => gateway.addMcpServer('a', { endpoint, auth: OutboundAuth.callerIam() }),
+      "Set the target's outbound auth to gatewayRole or oauth or apiKey or none",
+    ],
+    [
+      (gateway) => gateway.addPassthrough('a', { endpoint, protocol: 'a2a', auth: OutboundAuth.jwtPassthrough() }),
+      "the gateway's callers send no JWT",
+    ],
+  ])('mistake %# is refused with its fix', (add, message) => {
+    expect(() => templateWith(add)).toThrow(message);
+  });
+});
+
+test("a target joins a gateway in another stack, from the runtime's stack and with no cycle", () => {
+  const shared = newStack({ id: 'Shared' });
+  const gateway = new AgentGateway(shared, 'Gateway');
+  const stacks = ['one', 'two'].map((name) => {
+    const stack = newStack({ id: name, app: shared.node.root as any });
+    productIn(stack, { name }, { gateway });
+    return stack;
+  });
+  Template.fromStack(shared).resourceCountIs('AWS::BedrockAgentCore::GatewayTarget', 0);
+  for (const stack of stacks) Template.fromStack(stack).resourceCountIs('AWS::BedrockAgentCore::GatewayTarget', 4);
+  expect(shared.dependencies).toEqual([]);
+});
+
+test('a target joins a gateway that is known only at deployment', () => {
+  const stack = newStack();
+  const parameter = (id) => new CfnParameter(stack, id).valueAsString;
+  const gateway = AgentGateway.fromAttributes(stack, 'Gateway', {
+    gatewayId: parameter('Id'),
+    role: Role.fromRoleName(stack, 'Role', parameter('RoleName')),
+  });
+  gateway.addRuntime(new AgentRuntime(stack, 'Mcp', { image: imageOf(stack), protocol: 'mcp' }), {
+    targetName: parameter('Name'),
+  });
+  const template = Template.fromStack(stack);
+  template.resourceCountIs('AWS::BedrockAgentCore::Gateway', 0);
+  expect(propertiesOf(template, 'GatewayTarget')).toMatchObject([{ GatewayIdentifier: '<Id>', Name: '<Name>' }]);
+  expect(propertiesOf(template, 'AWS::IAM::Policy')).toContainEqual(
+    expect.objectContaining({ PolicyName: '<Id>-<Name>', Roles: ['<RoleName>'] }),
+  );
+});
+
+test('a grant to a caller covers gateways that are made later', () => {
+  const template = templateWith((gateway) => {
+    gateway.grantInvoke(new Role(gateway, 'Caller', { assumedBy: new AccountRootPrincipal() }));
+    gateway.addMcpServer('vendor', { endpoint, auth: OutboundAuth.none() });
+  });
+  expect(statementsOf(template).undefined).toMatchObject({
+    Action: 'bedrock-agentcore:InvokeGateway',
+    Resource: [`arn:aws:bedrock-agentcore:us-east-1:${ACCOUNT}:gateway/<GatewayIdentifier>`],
+  });
+  expect(() =>
+    templateWith((gateway) => gateway.grantInvoke(new AccountRootPrincipal()), { auth: InboundAuth.jwt(JWT) }),
+  ).toThrow('would have no effect');
+});

@@ -1,0 +1,268 @@
+import { appendFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { App, Stage } from 'aws-cdk-lib';
+import { Template } from 'aws-cdk-lib/assertions';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import { describe, expect, test } from 'vitest';
+import { ProductStack } from '../../lib/constructs/app.js';
+import { AgentProduct, loadProduct } from '../../lib/index.js';
+import { folder, hireable, project, ROOT, SUMMARIZER } from '../support/project.js';
+import {
+  ACCOUNT,
+  API_KEY,
+  imageOf,
+  JWT,
+  KEY_ARN,
+  newStack,
+  OAUTH,
+  productIn,
+  propertiesOf,
+  SECRET_ARN,
+  skillNamed,
+  templateOf,
+} from '../support/stacks.js';
+
+const skills = [skillNamed('book', { questions: { confirm: { type: 'object' } } })];
+
+/** Between them, these two set everything under `deploy`. */
+const WITH_IAM = {
+  skills,
+  files: { 'partner.yaml': 'openapi: 3.1.0' },
+  env: { BUCKET: {}, KEY: { secret: true } },
+  models: ['us.amazon.nova-lite-v1:0'],
+  permissions: [{ actions: ['s3:GetObject'], resources: ['arn:aws:s3:::${BUCKET}/*'], reason: 'Reads the documents' }],
+  deploy: {
+    env: { BUCKET: 'docs', KEY: SECRET_ARN },
+    callers: ['444455556666'],
+    headers: ['X-Tenant'],
+    network: { subnets: ['subnet-0123456789abcdef0'], securityGroups: ['sg-0123456789abcdef0'] },
+    lifecycle: { idleSeconds: 300, maxSeconds: 3600 },
+    endpoints: ['live'],
+    permissionsBoundary: 'bounds',
+    kmsKey: KEY_ARN,
+    logRetentionDays: 30,
+    tracing: true,
+    registry: true,
+    gateway: {
+      only: true,
+      instructions: 'Use these to book.',
+      mcpServers: { vendor: { endpoint: 'https://vendor.example/mcp', auth: { oauth: OAUTH } } },
+      passthroughs: {
+        partner: {
+          endpoint: 'https://partner.example',
+          protocol: 'custom',
+          schema: 'partner.yaml',
+          auth: { apiKey: API_KEY },
+        },
+      },
+    },
+  },
+};
+const WITH_JWT = {
+  name: 'other',
+  deploy: {
+    auth: { jwt: JWT },
+    role: `arn:aws:iam::${ACCOUNT}:role/agent`,
+    registry: { id: 'AbCdEf123456' },
+    gateway: {
+      only: true,
+      targetName: 'short',
+      semanticSearch: false,
+      sessions: true,
+      outbound: { mcp: { oauth: OAUTH } },
+      existing: { http: { id: 'tools-a1b2c3d4e5', role: `arn:aws:iam::${ACCOUNT}:role/gateway` } },
+    },
+  },
+};
+
+const findings = (app) =>
+  new AwsSolutionsChecks()
+    .validateScope(app)
+    .violations.flatMap(({ ruleName, violatingResources }) =>
+      violatingResources.map(({ constructPath }) => `${constructPath} ${ruleName}`),
+    );
+
+describe('every setting', () => {
+  test("together passes AWS's template validator and cdk-nag", () => {
+    const context = { '@aws-cdk/core:validateAgainstDefaultRules': true };
+    const app = new App({ context });
+    productIn(newStack({ app, id: 'Iam' }), WITH_IAM);
+    productIn(newStack({ app, id: 'Jwt' }), WITH_JWT);
+    const report = JSON.parse(readFileSync(join(app.synth().directory, 'validation-report.json'), 'utf8'));
+    expect(report.pluginReports.flatMap(({ violations }) => violations)).toEqual([]);
+    expect(findings(app)).toEqual([]);
+  });
+
+  test('reaches its resource', () => {
+    const template = templateOf(WITH_IAM);
+    expect(propertiesOf(template, 'Runtime')[0]).toMatchObject({
+      EnvironmentVariables: { BUCKET: 'docs', KEY: SECRET_ARN, AGENT_STORE: 'dynamodb:<AgentRuns>' },
+      LifecycleConfiguration: { IdleRuntimeSessionTimeout: 300, MaxLifetime: 3600 },
+    });
+    expect(propertiesOf(template, 'Gateway')[0]).toMatchObject({
+      KmsKeyArn: KEY_ARN,
+      ProtocolConfiguration: { Mcp: { Instructions: 'Use these to book.' } },
+    });
+    template.resourceCountIs('AWS::DynamoDB::Table', 1);
+    const boundaries = new Set(propertiesOf(template, 'AWS::IAM::Role').map((role) => role.PermissionsBoundary));
+    expect([...boundaries]).toEqual([`arn:aws:iam::${ACCOUNT}:policy/bounds`]);
+    const open = propertiesOf(template, 'ResourcePolicy').filter(({ Policy }) => Policy.includes('444455556666'));
+    expect(open.map(({ ResourceArn }) => ResourceArn)).toEqual(['<GatewayArn>', '<GatewayArn>']);
+  });
+
+  test('for an existing gateway leaves it unmade', () => {
+    const template = templateOf(WITH_JWT);
+    template.resourceCountIs('AWS::BedrockAgentCore::Gateway', 1);
+    expect(
+      propertiesOf(template, 'GatewayTarget').map(({ Name, GatewayIdentifier }) => `${GatewayIdentifier}/${Name}`),
+    ).toEqual([
+      '<GatewayIdentifier>/short',
+      'tools-a1b2c3d4e5/short-a2a',
+      'tools-a1b2c3d4e5/short-http',
+      'tools-a1b2c3d4e5/short-agui',
+    ]);
+  });
+});
+
+describe('cdk-nag', () => {
+  const examples = readdirSync(join(ROOT, 'examples')).filter((name) =>
+    existsSync(join(ROOT, 'examples', name, 'hireable.yaml')),
+  );
+
+  // Nothing is built: what a build adds to a stack is the table, which the test above covers.
+  test.each(examples)('reports nothing on the example %s', (name) => {
+    const app = new App({ builtinCloudFormationValidation: false, context: { 'aws:cdk:bundling-stacks': [] } });
+    const product = loadProduct(join(ROOT, 'examples', name));
+    const required = Object.entries(product.env).filter(([, variable]) => variable.required);
+    const env = Object.fromEntries(required.map(([key, { secret }]) => [key, secret ? SECRET_ARN : 'given']));
+    new ProductStack(app, { ...product, deploy: { ...product.deploy, env: { ...env, ...product.deploy.env } } });
+    app.synth();
+    expect(findings(app)).toEqual([]);
+  });
+
+  test("still reports a seller's own grant of everything", () => {
+    const stack = newStack();
+    productIn(stack, {
+      protocols: ['http'],
+      permissions: [{ actions: ['s3:*'], resources: ['arn:aws:s3:::docs'], reason: 'Convenient' }],
+    });
+    expect(findings(stack.node.root)).toEqual(['Stack/Agent/Http/Policy/Resource AwsSolutions-IAM5[Action::s3:*]']);
+  });
+});
+
+test('the registry has a record per protocol, with the descriptor for it', () => {
+  const [mcp, a2a, http] = propertiesOf(
+    templateOf({ deploy: { registry: { id: 'AbCdEf123456' } } }),
+    'AWS::AgentRegistry::RegistryRecord',
+  );
+  expect(mcp).toMatchObject({
+    Name: 'summarizer-mcp',
+    RecordType: 'MCP',
+    RecordVersion: '1.0.0',
+    RegistryId: 'AbCdEf123456',
+  });
+  expect(JSON.parse(mcp.Descriptors.McpServer.Data).remotes[0].url).toMatch(/invocations\?qualifier=DEFAULT$/);
+  expect(JSON.parse(mcp.Descriptors.McpServer.AdditionalData.Tools.Data).tools).toMatchObject([{ name: 'summarize' }]);
+  expect(JSON.parse(a2a.Descriptors.A2aAgentCard.Data).supportedInterfaces[0].url).toMatch(
+    /gateway.*\/summarizer-a2a\/$/,
+  );
+  expect(http.RecordType).toBe('AGENT');
+  expect(JSON.parse(http.Descriptors.Custom.Data)).toMatchObject({ protocol: 'HTTP', skills: [{ name: 'summarize' }] });
+});
+
+test('a record that Agent Registry would find too large is an error', () => {
+  const large = [skillNamed('large', { description: 'x'.repeat(110_000) })];
+  expect(() => templateOf({ skills: large, deploy: { registry: true } })).toThrow('Agent Registry takes 102400');
+});
+
+test('props replace the settings of the file, and add to its variables', () => {
+  const stack = newStack();
+  const file = {
+    protocols: ['http'],
+    env: { A: {}, B: {} },
+    deploy: { env: { A: '1' }, headers: ['X-File'], gateway: false },
+  };
+  const agent = productIn(stack, file, { env: { B: '2' }, headers: ['X-Prop'] });
+  expect(propertiesOf(Template.fromStack(stack), 'Runtime')).toMatchObject([
+    { EnvironmentVariables: { A: '1', B: '2' }, RequestHeaderConfiguration: { RequestHeaderAllowlist: ['X-Prop'] } },
+  ]);
+  expect(() => agent.runtime('mcp')).toThrow('the product serves http');
+  expect(() => agent.target('http')).toThrow('deploy.gateway is false');
+});
+
+describe('what holds state', () => {
+  const STATEFUL = /Repository|Table|::Runtime|Gateway|Registry|LogGroup/;
+
+  function identities(scope) {
+    const base = loadProduct(SUMMARIZER);
+    const stack = new ProductStack(scope, { ...base, deploy: { endpoints: ['live'], registry: true } });
+    const asking = imageOf(stack, { name: 'asking', protocols: ['mcp'], skills });
+    new AgentProduct(stack, 'Asking', { product: asking.product!, image: asking, gateway: stack.agent.gateway });
+    return Object.entries<any>(Template.fromStack(stack).toJSON().Resources)
+      .filter(([, { Type }]) => STATEFUL.test(Type))
+      .map(([id, { Properties }]) => `${id} ${Properties.AgentRuntimeName ?? Properties.Name ?? ''}`.trim());
+  }
+
+  // A change here replaces users' resources when they upgrade. Do not update it to make it pass.
+  test('keeps its logical ids and names', () => {
+    expect(identities(new App({ builtinCloudFormationValidation: false }))).toMatchInlineSnapshot(`
+      [
+        "AgentImagePushedRepositoryF791305F",
+        "AgentImagePushedLogs8C45F531",
+        "AgentGatewayMcpDB0659B3 summarizer-df0d1025",
+        "AgentGatewayHttpFA030D23 summarizer-df0d1025-http",
+        "AgentRegistryEE616887 summarizer-5cef159e",
+        "AgentMcp26E03099 summarizer_mcp_d60386e8",
+        "AgentMcpEndpointliveF640F6E8 live",
+        "AgentMcpGatewayTargetA54E03E8 summarizer",
+        "AgentMcpRecordA8EAC1E3 summarizer-mcp",
+        "AgentA2a2DA0D803 summarizer_a2a_05e503d2",
+        "AgentA2aEndpointlive1AF9E4E0 live",
+        "AgentA2aGatewayTarget589EC6A1 summarizer-a2a",
+        "AgentA2aRecordC4C0C936 summarizer-a2a",
+        "AgentHttpB40EFAC6 summarizer_http_a8f2b649",
+        "AgentHttpEndpointlive187ADE73 live",
+        "AgentHttpGatewayTarget27DBC325 summarizer-http",
+        "AgentHttpRecord46CAFA20 summarizer-http",
+        "AskingRunsA7462119",
+        "AskingMcp929B3205 asking_mcp_1e5b11da",
+        "AskingMcpGatewayTargetD5864122 asking",
+      ]
+    `);
+  });
+
+  test('keeps them when the stack moves into a stage', () => {
+    const app = () => new App({ builtinCloudFormationValidation: false });
+    expect(identities(new Stage(app(), 'Prod'))).toEqual(identities(app()));
+  });
+});
+
+describe('hireable synth', () => {
+  const env = { CDK_VALIDATION: 'false' };
+  const seller = (deploy: string) =>
+    project({
+      'agent.ts': readFileSync(join(SUMMARIZER, 'agent.ts')),
+      'hireable.yaml': `name: brief\ndescription: Cuts.\nsource: { agent: ./agent.ts }\ndeploy: ${deploy}`,
+    });
+
+  test("writes the stage's stack where the CDK CLI asks", async () => {
+    const CDK_OUTDIR = folder();
+    const dir = seller('{ stages: { prod: { region: eu-west-1 } } }');
+    const result = await hireable(['synth', dir], {
+      env: { ...env, CDK_OUTDIR, CDK_CONTEXT_JSON: '{"stage":"prod"}' },
+    });
+    expect(result).toMatchObject({ code: 0, stdout: '' });
+    const { artifacts } = JSON.parse(readFileSync(join(CDK_OUTDIR, 'manifest.json'), 'utf8'));
+    expect(artifacts['brief-prod'].environment).toBe('aws://unknown-account/eu-west-1');
+  });
+
+  test('reports a late mistake with no stack trace', async () => {
+    const dir = seller('{}');
+    const long = `env: { A: { default: ${'a'.repeat(3000)} } }`;
+    appendFileSync(join(dir, 'hireable.yaml'), `\n${long}`);
+    const { code, stderr } = await hireable(['synth', dir, '--out', folder()], { env });
+    expect(code).toBe(1);
+    expect(stderr).toContain('A has 3000 characters');
+    expect(stderr).not.toMatch(/^\s+at /m);
+  });
+});
