@@ -8,6 +8,7 @@ import type { GatewaySettings } from '../product/deploy.js';
 import { hyphenatedName } from '../product/names.js';
 import type { Product } from '../product/product.js';
 import { type Deployment, OUTPUT_FIELDS, outputKey } from '../targets/outputs.js';
+import { gatewaySettingsOf, targetNameOf } from '../targets/product-gateway.js';
 import { outboundAuthOf } from '../targets/settings.js';
 import type { AgentGateway } from './agent-gateway.js';
 import { AgentImage, type IAgentImage } from './agent-image.js';
@@ -56,7 +57,7 @@ export class AgentProduct extends Construct {
     if (permissionsBoundary) PermissionsBoundary.of(this).apply(permissionsBoundary);
 
     const { encryptionKey } = options;
-    const settings = typeof deploy.gateway === 'object' ? deploy.gateway : {};
+    const settings = gatewaySettingsOf(product);
     this.image = image ?? new AgentImage(this, 'Image', { product, encryptionKey });
     this.table = options.table ?? (this.image.offering?.needs.store ? runTable(this, encryptionKey) : undefined);
     this.gateway = gateway ?? (deploy.gateway === false ? undefined : gatewayOf(this, settings, options));
@@ -101,15 +102,12 @@ export class AgentProduct extends Construct {
     throw mistake(this, 'There are no targets, because deploy.gateway is false.');
   }
 
-  private addTarget(
-    runtime: AgentRuntime,
-    { targetName, a2aTarget, outbound }: GatewaySettings,
-  ): GatewayTarget | undefined {
+  private addTarget(runtime: AgentRuntime, { a2aTarget, outbound }: GatewaySettings): GatewayTarget | undefined {
     const { protocol } = runtime;
     const auth = outbound?.[protocol];
     const target = this.gateway?.addRuntime(runtime, {
       a2aTarget,
-      targetName: targetName && (protocol === 'mcp' ? targetName : `${targetName}-${protocol}`),
+      targetName: targetNameOf(this.product, protocol),
       auth: auth && outboundAuthOf(auth),
     });
     if (target) this.targets.set(protocol, target);

@@ -71,9 +71,9 @@ async function handler(event: CloudFormationCustomResourceEvent<Properties>, con
   const before = event.RequestType === 'Update' ? event.OldResourceProperties : {};
   const work = (signal: AbortSignal) =>
     wanted.LogGroupName ? configureLogs(wanted, before, signal) : askRuntime(wanted, signal);
+  const time = Math.floor(context.getRemainingTimeInMillis() * 0.9);
   // Logs outlive the stack, and keep their retention.
-  const failure =
-    event.RequestType === 'Delete' ? undefined : await keepTrying(work, context.getRemainingTimeInMillis() * 0.9);
+  const failure = event.RequestType === 'Delete' ? undefined : await keepTrying(work, time);
   const { StackId, RequestId, LogicalResourceId } = event;
   const outcome = failure ? { Status: 'FAILED', Reason: failure.slice(0, 1000) } : { Status: 'SUCCESS' };
   const body = { ...outcome, StackId, RequestId, LogicalResourceId, PhysicalResourceId: LogicalResourceId };

@@ -1,0 +1,141 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { LocalGateway } from '../../../lib/local/gateway.js';
+import { agentCoreArn, gatewayOrigin } from '../../../lib/targets/urls.js';
+import type { RehearsalAccount } from './account.js';
+import { AwsError, conflict, invalid, notFound, suffix } from './http.js';
+import { PLACE } from './template.js';
+
+type Input = ReturnType<typeof JSON.parse>;
+
+export interface Gateway {
+  readonly id: string;
+  readonly arn: string;
+  readonly url: string;
+  /** The input of `CreateGateway`. */
+  settings: Input;
+  /** The input of `CreateGatewayTarget` with `targetId`, `status` and `statusReasons`, by id. */
+  readonly targets: Map<string, Input>;
+  readonly local: LocalGateway;
+}
+
+const TAKES = {
+  mcpServer: [undefined, 'GATEWAY_IAM_ROLE', 'OAUTH', 'API_KEY'],
+  agentcoreRuntime: ['GATEWAY_IAM_ROLE', 'OAUTH', 'CALLER_IAM_CREDENTIALS', 'JWT_PASSTHROUGH'],
+  passthrough: ['GATEWAY_IAM_ROLE', 'OAUTH', 'API_KEY', 'CALLER_IAM_CREDENTIALS', 'JWT_PASSTHROUGH'],
+};
+
+/** AgentCore Gateway. Inputs have the SDK's shapes. */
+export class Gateways {
+  readonly all = new Map<string, Gateway>();
+  private readonly caller = new AsyncLocalStorage<string | undefined>();
+
+  constructor(private readonly account: RehearsalAccount) {}
+
+  get(id: string): Gateway {
+    return this.all.get(id) ?? notFound(`The gateway ${id}`);
+  }
+
+  async create(settings): Promise<Gateway> {
+    const { name, protocolType, protocolConfiguration: { mcp = {} } = {} } = settings;
+    if (!/^([0-9a-zA-Z]-?){1,48}$/.test(name)) invalid(`${name} is not a legal gateway name`);
+    if ([...this.all.values()].some((other) => other.settings.name === name))
+      conflict(`A gateway named ${name} already exists`);
+    const id = `${name.toLowerCase()}-${suffix()}`;
+    const arn = agentCoreArn(PLACE, `gateway/${id}`);
+    await this.account.iam.assume(settings.roleArn, 'bedrock-agentcore.amazonaws.com', arn);
+    const local = new LocalGateway({
+      protocolType,
+      sessions: Boolean(mcp.sessionConfiguration),
+      semanticSearch: mcp.searchType === 'SEMANTIC',
+      instructions: mcp.instructions,
+      send: (request, target) =>
+        this.send(id, request, target).catch((error) =>
+          error instanceof AwsError ? error.toResponse() : Promise.reject(error),
+        ),
+    });
+    const url = gatewayOrigin(PLACE, id) + (protocolType ? '/mcp' : '');
+    this.all.set(id, { id, arn, url, settings, targets: new Map(), local });
+    return this.get(id);
+  }
+
+  delete(id: string): void {
+    if (this.get(id).targets.size > 0) invalid(`The gateway ${id} still has targets`);
+    this.all.delete(id);
+  }
+
+  /** Creates a target, or updates the one with `targetId`. One that cannot be synced stays, with its reason. */
+  async putTarget(input, targetId = suffix().toUpperCase()) {
+    const { targets, local } = this.get(input.gatewayIdentifier);
+    const { name, targetConfiguration: configuration, credentialProviderConfigurations: [credential] = [] } = input;
+    const [kind] = Object.keys(configuration.mcp ?? configuration.http);
+    if (!/^([0-9a-zA-Z]-?){1,100}$/.test(name)) invalid(`${name} is not a legal target name`);
+    if (input.description?.length > 200) invalid('The description is longer than 200 characters');
+    if (!TAKES[kind].includes(credential?.credentialProviderType))
+      invalid(`A ${kind} target does not take that credential`);
+    if (credential?.credentialProviderType === 'GATEWAY_IAM_ROLE' && kind !== 'agentcoreRuntime') {
+      if (!credential.credentialProvider?.iamCredentialProvider?.service)
+        invalid('The service to sign for is required');
+    }
+    if ([...targets.values()].some((other) => other.name === name && other.targetId !== targetId)) {
+      conflict(`A target named ${name} already exists`);
+    }
+    const before = targets.get(targetId);
+    if (before && before.name !== name) local.removeTarget(before.name);
+    targets.set(targetId, { ...input, targetId });
+    return this.sync(input.gatewayIdentifier, targetId, before ? 'UPDATE_UNSUCCESSFUL' : 'FAILED');
+  }
+
+  async sync(gatewayId: string, targetId: string, statusOnFailure = 'SYNCHRONIZE_UNSUCCESSFUL') {
+    const { targets, local } = this.get(gatewayId);
+    const target = targets.get(targetId) ?? notFound(`The target ${targetId}`);
+    const outcome = await local.putTarget(target).then(
+      () => ({ status: 'READY', statusReasons: undefined }),
+      (error) => ({ status: statusOnFailure, statusReasons: [error.message] }),
+    );
+    return Object.assign(target, outcome);
+  }
+
+  deleteTarget(gatewayId: string, targetId: string): void {
+    const { targets, local } = this.get(gatewayId);
+    local.removeTarget((targets.get(targetId) ?? notFound(`The target ${targetId}`)).name);
+    targets.delete(targetId);
+  }
+
+  /** Answers a request to the URL of the gateway with this id. */
+  async invoke(id: string, request: Request, principal?: string): Promise<Response> {
+    const { arn, settings, local } = this.get(id);
+    if (settings.authorizerType === 'CUSTOM_JWT') this.account.checkToken(request);
+    else await this.account.iam.authorize(principal, 'bedrock-agentcore:InvokeGateway', arn);
+    return this.caller.run(principal, () => local.fetch(request));
+  }
+
+  private async send(id: string, request: Request, { credentialProviderConfigurations: [credential] = [] }: Input) {
+    const { roleArn } = this.get(id).settings;
+    const { oauthCredentialProvider: oauth, apiKeyCredentialProvider: apiKey } = credential?.credentialProvider ?? {};
+    if (oauth) request.headers.set('authorization', `Bearer ${await this.secretOf(id, oauth, 'Oauth2Token')}`);
+    if (apiKey) request.headers.set(apiKey.credentialParameterName, await this.secretOf(id, apiKey, 'ApiKey'));
+    const signers = { GATEWAY_IAM_ROLE: roleArn, CALLER_IAM_CREDENTIALS: this.caller.getStore() };
+    const { hostname } = new URL(request.url);
+    if (hostname.startsWith('bedrock-agentcore.')) {
+      return this.account.runtimes.invoke(request, signers[credential?.credentialProviderType]);
+    }
+    return (this.account.options.outside?.[hostname] ?? notFound(`The host ${hostname}`))(request);
+  }
+
+  /** What AgentCore Identity holds for a provider is, here, the provider's name. */
+  private async secretOf(id: string, { providerArn }, kind: 'Oauth2Token' | 'ApiKey'): Promise<string> {
+    const authorize = this.account.iam.authorize.bind(this.account.iam, this.get(id).settings.roleArn);
+    const name = providerArn.split('/').at(-1);
+    const secret = `bedrock-agentcore-identity!default/${kind === 'ApiKey' ? 'apikey' : 'oauth2'}/${name}-AbC123`;
+    await authorize(
+      'bedrock-agentcore:GetWorkloadAccessToken',
+      agentCoreArn(PLACE, `workload-identity-directory/default/workload-identity/${id}`),
+    );
+    await authorize(`bedrock-agentcore:GetResource${kind}`, providerArn);
+    await authorize(
+      'secretsmanager:GetSecretValue',
+      `arn:aws:secretsmanager:${PLACE.region}:${PLACE.account}:secret:${secret}`,
+    );
+    return name;
+  }
+}
