@@ -39,7 +39,8 @@ export function cachedApp(product: Product): BuiltApp | undefined {
 }
 
 export function appKey(product: Product): string {
-  const { dir, source, image } = product;
+  const { dir, source, image, listing } = product;
   const card = source.kind === 'a2a' && readLock(product).card;
-  return hashOf(['app', process.arch, dir, source, manifestOf(product), image.external, includedFiles(product), card]);
+  const baked = [manifestOf(product), card, listing.pricing?.model];
+  return hashOf(['app', process.arch, dir, source, baked, image.external, includedFiles(product)]);
 }

@@ -40,6 +40,16 @@ export function remember(key: string, value: unknown, origin: Origin, startedAt:
   writeAtomically(memoFile(key), JSON.stringify({ ...origin, stamp, value }));
 }
 
+/** `recall`, or else `make` and `remember`. */
+export async function memoized<Value>(key: string, make: () => Promise<Origin & { value: Value }>): Promise<Value> {
+  const cached = recall<Value>(key);
+  if (cached !== undefined) return cached;
+  const startedAt = Date.now();
+  const { value, ...origin } = await make();
+  remember(key, value, origin, startedAt);
+  return value;
+}
+
 function memoFile(key: string): string {
   return cachePath('memos', `${hashOf([key, builtFile('')])}.json`);
 }

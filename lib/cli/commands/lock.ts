@@ -10,6 +10,7 @@ import { readEnvFile } from '../../product/env-file.js';
 import { loadProduct } from '../../product/load.js';
 import { type Lock, lockPath, readLock, writeLock } from '../../product/lock.js';
 import type { Product } from '../../product/product.js';
+import { appOf, fingerprintOf } from '../../verify/prepare.js';
 import { recordCheck } from '../../verify/record.js';
 import { type OutputOptions, printResult } from '../print.js';
 
@@ -41,8 +42,10 @@ export default function (command: Command) {
       writeLock(product, lock);
       if (!hasApp(product) || options.url || (options.envFile && source.kind !== 'a2a')) {
         lock.recorded = await recordCheck(product, options);
-        writeLock(product, lock);
+      } else if (lock.recorded && lock.recorded.fingerprint !== fingerprintOf(product, await appOf(product))) {
+        lock.recorded = undefined;
       }
+      writeLock(product, lock);
       printResult(options, { file: lockPath(product), ...lock }, describe);
     });
 }

@@ -28,9 +28,9 @@ export interface ContainerOptions {
 
 /**
  * Starts an image under qemu as AgentCore would: with its own command and user, on the contract's real port, seeing
- * no file of the host. `url` is a free loopback port that leads there.
+ * no file of the host. `url` is a free loopback port that leads there. It does not wait for the server.
  */
-export async function startContainer(
+export async function launchContainer(
   { root, config }: UnpackedImage,
   { protocol, env = {}, reach = [] }: ContainerOptions,
 ) {
@@ -82,18 +82,24 @@ export async function startContainer(
   }
 
   const origin = `http://127.0.0.1:${entrance.address().port}`;
-  const deadline = Date.now() + 120_000;
-  while (
-    !(await fetch(`${origin}/ping`).then(
+  return { origin, url: origin + path, child, logs: () => logs, stop };
+}
+
+/** As `launchContainer`, but waits until the server answers. */
+export async function startContainer(image: UnpackedImage, options: ContainerOptions) {
+  const container = await launchContainer(image, options);
+  const answers = () =>
+    fetch(`${container.origin}/ping`).then(
       (response) => response.text().then(() => true),
       () => false,
-    ))
-  ) {
-    if (child.exitCode !== null || Date.now() > deadline) {
-      await stop();
-      throw new Error(`The container never listened on port ${port}:\n${logs}`);
+    );
+  const deadline = Date.now() + 240_000;
+  while (!(await answers())) {
+    if (container.child.exitCode !== null || Date.now() > deadline) {
+      await container.stop();
+      throw new Error(`The container never listened for ${options.protocol}:\n${container.logs()}`);
     }
-    await sleep(100);
+    await sleep(250);
   }
-  return { origin, url: origin + path, logs: () => logs, stop };
+  return container;
 }
