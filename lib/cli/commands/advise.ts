@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs';
+import { type Command, Option } from 'commander';
+import { MCP_VERSIONS } from '../../../containers/contract.js';
+import { type Advice, advise, type Facts, factsOf, openQuestions, QUESTIONS } from '../../marketplace/advice.js';
+import { loadProduct, PRODUCT_FILE_NAMES } from '../../product/load.js';
+import { prepare } from '../../verify/prepare.js';
+import { type OutputOptions, printResult } from '../print.js';
+
+const flagOf = (question: string) => question.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+
+export default function (command: Command): void {
+  command.argument('[folder]', "the product's folder, to read what it can from the agent (default: ., if it has one)");
+  for (const [name, question] of Object.entries(QUESTIONS)) {
+    command.option(`--${flagOf(name)}`, question).addOption(new Option(`--no-${flagOf(name)}`).hideHelp());
+  }
+  command
+    .addOption(
+      new Option('--gateway-version <version>', "the newest that the buyer's gateway lists").choices(MCP_VERSIONS),
+    )
+    .addHelpText('after', '\nEach question takes --no-NAME for no. On a terminal, those left open are asked.')
+    .action(async (folder: string | undefined, { json, ...flags }: Facts & OutputOptions) => {
+      const known = { ...(await readFacts(folder)), ...flags };
+      const facts = process.stdin.isTTY && process.stderr.isTTY ? await ask(known) : known;
+      printResult({ json }, advise(facts), describe);
+    });
+}
+
+async function readFacts(folder: string | undefined): Promise<Facts> {
+  if (!folder && !PRODUCT_FILE_NAMES.some((name) => existsSync(name))) return {};
+  const product = loadProduct(folder);
+  const { offering } = await prepare(product);
+  return factsOf(offering, { declaresAll: product.source.kind === 'agent' });
+}
+
+async function ask(facts: Facts): Promise<Facts> {
+  const [name] = openQuestions(facts);
+  if (!name) return facts;
+  const { confirm } = await import('@inquirer/prompts');
+  return ask({
+    ...facts,
+    [name]: await confirm({ message: QUESTIONS[name], default: false }, { output: process.stderr }),
+  });
+}
+
+function describe({ protocols, deployment, reasons, unanswered }: Advice): string {
+  const labels = { mcp: 'MCP', a2a: 'A2A', either: 'Either', container: 'Container', api: 'API' };
+  const delivery = deployment === 'api' ? 'an API that you host' : "a container in the buyer's account";
+  const open = unanswered.map((name) => `  --${flagOf(name).padEnd(16)} ${QUESTIONS[name]}`);
+  return [
+    `Ship ${protocols.map((protocol) => labels[protocol]).join(' first, then ')}, as ${delivery}.`,
+    reasons.map(({ pointsTo, text }) => `  ${labels[pointsTo].padEnd(10)} ${text}`).join('\n'),
+    `In hireable.yaml:\n  protocols: [${protocols.join(', ')}]\n  listing: { deployment: ${deployment} }`,
+    ...(open.length > 0 ? [`Taken as no:\n${open.join('\n')}`] : []),
+  ].join('\n\n');
+}
