@@ -61,3 +61,13 @@ export function templateFile(product: Product, protocol: Protocol): string {
 export function buyerSettings(product: Product): [name: string, variable: Variable][] {
   return Object.entries(product.env).filter(([, { value }]) => value === undefined);
 }
+
+/** Every scope that some skill demands. */
+export function scopesOf({ skills }: Offering): string[] {
+  return [...new Set(skills.flatMap(({ scopes = [] }) => scopes))];
+}
+
+/** Whether `hireable release --create` has yet to make the listing. A hosted product's is made in the portal. */
+export function isUnlisted({ product: { listing }, release }: Edition): boolean {
+  return !release && !listing.productId && listing.deployment === 'container';
+}

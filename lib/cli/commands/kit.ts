@@ -1,0 +1,28 @@
+import { join } from 'node:path';
+import type { Command } from 'commander';
+import { describeProblems } from '../../marketplace/kit/listing-check.js';
+import { writeKit } from '../../marketplace/kit/write.js';
+import { loadProduct } from '../../product/load.js';
+import { writeOutput } from '../../product/output.js';
+import { prepare } from '../../verify/prepare.js';
+import { type OutputOptions, printResult } from '../print.js';
+
+export default function (command: Command): void {
+  command
+    .argument('[folder]', "the product's folder", '.')
+    .option('--out <folder>', 'where kit/ goes', 'hireable.out')
+    .action(async (folder: string, options: OutputOptions & { out: string }) => {
+      const product = loadProduct(folder);
+      const { offering } = await prepare(product);
+      const out = join(options.out, 'kit');
+      const kit = await writeOutput(out, (staging) => writeKit(product, offering, staging));
+      printResult(options, { ok: true, out, ...kit }, ({ files, problems }) =>
+        [
+          `Wrote a draft kit of ${files.length} files. Open ${join(out, 'guide.html')}`,
+          problems.length > 0
+            ? `\nBefore a release, mend these in ${product.file}:\n${describeProblems(problems)}`
+            : '\nThe listing is within the limits of Marketplace. Next: hireable release',
+        ].join('\n'),
+      );
+    });
+}

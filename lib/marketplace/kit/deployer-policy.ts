@@ -1,0 +1,107 @@
+import { buyerSettings, type Edition, MARKETPLACE_REGION } from './edition.js';
+
+export interface Statement {
+  readonly Sid?: string;
+  readonly Effect: string;
+  readonly Action: string | readonly string[];
+  readonly Resource: string | readonly string[];
+  readonly Condition?: object;
+}
+
+export interface Policy {
+  readonly Version: '2012-10-17';
+  readonly Statement: readonly Statement[];
+}
+
+export function policyOf(statements: readonly Statement[]): Policy {
+  return { Version: '2012-10-17', Statement: statements };
+}
+
+const of = (service: string, actions: string) => actions.split(/\s+/).map((action) => `${service}:${action}`);
+const IDENTITY = 'CreateWorkloadIdentity GetWorkloadIdentity DeleteWorkloadIdentity';
+const TAGS = 'TagResource UntagResource ListTagsForResource';
+
+/** What CloudFormation calls, as the deployer, to create, update and delete each type of resource. */
+const ACTIONS: Readonly<Record<string, readonly string[]>> = {
+  'AWS::BedrockAgentCore::Runtime': [
+    ...of(
+      'bedrock-agentcore',
+      `CreateAgentRuntime GetAgentRuntime UpdateAgentRuntime DeleteAgentRuntime CreateAgentRuntimeEndpoint
+      GetAgentRuntimeEndpoint UpdateAgentRuntimeEndpoint DeleteAgentRuntimeEndpoint ${IDENTITY} ${TAGS}`,
+    ),
+    ...of('ec2', 'DescribeSubnets DescribeSecurityGroups DescribeVpcs'),
+  ],
+  'AWS::BedrockAgentCore::Gateway': of(
+    'bedrock-agentcore',
+    `CreateGateway GetGateway UpdateGateway DeleteGateway SynchronizeGatewayTargets ${IDENTITY} ${TAGS}`,
+  ),
+  'AWS::BedrockAgentCore::GatewayTarget': of(
+    'bedrock-agentcore',
+    `GetGateway CreateGatewayTarget GetGatewayTarget ListGatewayTargets UpdateGatewayTarget DeleteGatewayTarget
+    SynchronizeGatewayTargets`,
+  ),
+  'AWS::DynamoDB::Table': of(
+    'dynamodb',
+    `CreateTable DescribeTable UpdateTable DeleteTable DescribeTimeToLive UpdateTimeToLive DescribeContinuousBackups
+    UpdateContinuousBackups TagResource UntagResource ListTagsOfResource`,
+  ),
+  'AWS::IAM::Role': of(
+    'iam',
+    `CreateRole GetRole DeleteRole TagRole UntagRole UpdateAssumeRolePolicy PutRolePermissionsBoundary
+    DeleteRolePermissionsBoundary ListRolePolicies ListAttachedRolePolicies GetRolePolicy PutRolePolicy DeleteRolePolicy`,
+  ),
+  'AWS::IAM::Policy': of('iam', 'GetRolePolicy PutRolePolicy DeleteRolePolicy'),
+  'AWS::Lambda::Function': of(
+    'lambda',
+    `CreateFunction GetFunction GetFunctionConfiguration UpdateFunctionCode UpdateFunctionConfiguration DeleteFunction
+    InvokeFunction TagResource UntagResource ListTags`,
+  ),
+};
+
+/** What the guide's own commands call. */
+const COMMANDS = [
+  ...of(
+    'cloudformation',
+    `CreateChangeSet DescribeChangeSet ExecuteChangeSet GetTemplateSummary DescribeStacks DescribeStackEvents DeleteStack`,
+  ),
+  ...of('bedrock-agentcore', 'InvokeAgentRuntime GetAgentCard'),
+  'logs:FilterLogEvents',
+];
+
+/** What the person or pipeline that follows the guide must be allowed, given the templates' resource types. */
+export function deployerPolicy({ product }: Edition, resourceTypes: readonly string[]): Policy {
+  const hasSecrets = buyerSettings(product).some(([, { secret }]) => secret === 'arn');
+  const forResources = resourceTypes.flatMap((type) => {
+    // A custom resource is a call of the template's own function.
+    const actions = ACTIONS[type.startsWith('Custom::') ? 'AWS::Lambda::Function' : type];
+    if (!actions) throw new Error(`The deployer's policy does not cover ${type}.`);
+    return actions;
+  });
+  const actions = [
+    ...new Set([...COMMANDS, ...(hasSecrets ? ['secretsmanager:CreateSecret'] : []), ...forResources]),
+  ].sort();
+  const allow = (Sid: string, Action: string[], Resource: string, Condition?: object) => ({
+    Sid,
+    Effect: 'Allow',
+    Action,
+    Resource,
+    Condition,
+  });
+  const isGlobal = (action: string) => action.startsWith('iam:');
+  return policyOf([
+    allow('Subscribe', of('aws-marketplace', 'Subscribe ViewSubscriptions'), '*'),
+    allow(
+      'Deploy',
+      actions.filter((action) => !isGlobal(action)),
+      '*',
+      { StringEquals: { 'aws:RequestedRegion': MARKETPLACE_REGION } },
+    ),
+    allow('ManageRoles', actions.filter(isGlobal), 'arn:aws:iam::*:role/*'),
+    allow('PassRoles', ['iam:PassRole'], 'arn:aws:iam::*:role/*', {
+      StringEquals: { 'iam:PassedToService': ['bedrock-agentcore.amazonaws.com', 'lambda.amazonaws.com'] },
+    }),
+    allow('CreateServiceLinkedRoles', ['iam:CreateServiceLinkedRole'], 'arn:aws:iam::*:role/aws-service-role/*', {
+      StringLike: { 'iam:AWSServiceName': '*.bedrock-agentcore.amazonaws.com' },
+    }),
+  ]);
+}

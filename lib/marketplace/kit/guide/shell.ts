@@ -1,0 +1,75 @@
+// Commands for bash and zsh, in which a plain string is always one literal word.
+import { randomBytes } from 'node:crypto';
+import { codeBlock, type Markdown } from '../markdown.js';
+
+// Random, so that no text of a seller's can pass for a reference. It never reaches a file.
+const MARK = randomBytes(12).toString('hex');
+
+/** Stands for a shell variable inside any string that later becomes a word of a command. */
+export function variable(name: string): string {
+  return `${MARK}${name}${MARK}`;
+}
+
+/** For prose and policy files: each reference as `${NAME}`. */
+export function showVariables(text: string): string {
+  return text
+    .split(MARK)
+    .map((piece, index) => (index % 2 ? `\${${piece}}` : piece))
+    .join('');
+}
+
+/** One word, whose only expansions are its references. */
+export function shellWord(text: string): string {
+  const pieces = text.split(MARK);
+  const literals = pieces.filter((_, index) => index % 2 === 0).join('');
+  if (pieces.length === 1 && /^[\w/][\w@%+=:,./-]*$/.test(text)) return text;
+  if (pieces.length > 1 && !/["$`\\!]/.test(literals)) return `"${showVariables(text)}"`;
+  const quoted = pieces.map((piece, index) =>
+    index % 2 ? `"\${${piece}}"` : piece && `'${piece.replaceAll("'", "'\\''")}'`,
+  );
+  return quoted.join('') || "''";
+}
+
+/** JSON in which each object or list that fits on a line is on one. */
+export function laidOut(value: unknown, indent = ''): string {
+  const line = JSON.stringify(value);
+  if (typeof value !== 'object' || value === null || showVariables(line).length + indent.length <= 72) return line;
+  const isList = Array.isArray(value);
+  const members = Object.entries(value)
+    .filter(([, member]) => member !== undefined)
+    .map(
+      ([key, member]) => `\n${indent}  ${isList ? '' : `${JSON.stringify(key)}: `}${laidOut(member, `${indent}  `)}`,
+    );
+  return `${line.at(0)}${members.join(',')}\n${indent}${line.at(-1)}`;
+}
+
+export function jsonWord(value: unknown): string {
+  return shellWord(laidOut(value, '  '));
+}
+
+/** A list is several words. An option with no value is left out. */
+export type Options = Record<string, string | readonly string[] | { readonly json: unknown } | undefined>;
+
+export function aws(operation: string, options: Options = {}, ...operands: string[]): string {
+  const words = Object.entries(options).flatMap(([name, value = []]) => {
+    const values =
+      typeof value === 'object' && 'json' in value ? [jsonWord(value.json)] : [value].flat().map(shellWord);
+    return values.length > 0 ? [`--${name} ${values.join(' \\\n    ')}`] : [];
+  });
+  return commandLine(`aws ${operation}`, [...words, ...operands.map(shellWord)]);
+}
+
+/** On one line if that is short, else with a line for each argument. */
+export function commandLine(program: string, args: readonly string[]): string {
+  const line = [program, ...args].join(' ');
+  return line.length <= 100 && !line.includes('\n') ? line : [program, ...args].join(' \\\n  ');
+}
+
+/** Keeps one value of a command's answer in a variable. */
+export function capture(name: string, operation: string, options: Options, query: string): string {
+  return `${name}=$(${aws(operation, { ...options, query, output: 'text' })})`;
+}
+
+export function commands(...lines: (string | false | undefined)[]): Markdown {
+  return codeBlock('sh', lines.filter(Boolean).join('\n'));
+}

@@ -1,0 +1,71 @@
+import { type Edition, kitProtocols, MARKETPLACE_REGION } from '../edition.js';
+import { blocks, bullets, link, md, table } from '../markdown.js';
+import type { Section } from './document.js';
+import { aws, commands } from './shell.js';
+import { RUNTIME_ID, STACK } from './values.js';
+
+export function troubleshootingSection(edition: Edition): Section {
+  const { product, offering } = edition;
+  const protocols = kitProtocols(edition);
+  const query = "StackEvents[?contains(ResourceStatus, 'FAILED')].[LogicalResourceId, ResourceStatusReason]";
+  return {
+    title: 'Troubleshooting',
+    parts: [
+      md`Why a deployment failed:`,
+      commands(aws('cloudformation describe-stack-events', { 'stack-name': STACK, query, output: 'text' })),
+      md`What the container logged in the last ten minutes:`,
+      commands(aws('logs tail', {}, `/aws/bedrock-agentcore/runtimes/${RUNTIME_ID}-DEFAULT`)),
+      table(
+        ['You see', 'Cause and fix'],
+        [
+          [md`{{Ecr uri region}} does not match`, md`The runtime is not in ${MARKETPLACE_REGION}. Deploy there.`],
+          [
+            'The image cannot be pulled',
+            'This account has no subscription, or a permissions boundary denies the pull.',
+          ],
+          [
+            md`{{ROLLBACK_COMPLETE}}`,
+            'The first deployment failed. Mend the cause, delete the stack and deploy again.',
+          ],
+          [
+            'Status 424',
+            'The container failed: read its log. A runtime made without the template may have the wrong server protocol, or lack a required setting.',
+          ],
+          offering.needs.jwt
+            ? ['Status 401', 'The token has expired, or is not from the issuer and client that you deployed with.']
+            : [
+                'Status 403',
+                md`The caller needs {{bedrock-agentcore:InvokeAgentRuntime}} on both the runtime's ARN and {{ARN/runtime-endpoint/*}}.`,
+              ],
+          ['The session id is refused', 'It needs at least 33 characters.'],
+          ['Every call is slow', 'Each new session id starts a microVM. Reuse one.'],
+          protocols.includes('mcp') && [
+            'Status 406 over MCP',
+            md`{{Accept}} must list both {{application/json}} and {{text/event-stream}}.`,
+          ],
+          protocols.includes('mcp') && [
+            "The gateway's tools are out of date",
+            'A target made without the template needs a sync after each upgrade.',
+          ],
+          protocols.some((protocol) => protocol !== 'mcp') && [
+            'The gateway refuses the target',
+            'A gateway whose protocol type is MCP takes only MCP targets. Use one with no type.',
+          ],
+          product.models.length > 0 && [
+            'The model call is denied',
+            'The account has no access to the model yet, or a policy of your organization denies one of its Regions.',
+          ],
+        ],
+      ),
+    ],
+  };
+}
+
+export function supportSection({ product: { listing } }: Edition): Section | false {
+  if (!listing.support && listing.resources.length === 0) return false;
+  const paragraphs = listing.support?.split(/\n\s*\n/) ?? [];
+  return {
+    title: 'Support',
+    parts: [blocks(...paragraphs, bullets(...listing.resources.map(({ text, url }) => link(text, url))))],
+  };
+}

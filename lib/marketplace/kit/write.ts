@@ -1,0 +1,26 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Offering } from '../../../containers/offering.js';
+import type { Product } from '../../product/product.js';
+import { appOf } from '../../verify/prepare.js';
+import { isUnlisted, type Release } from './edition.js';
+import { kitFiles } from './files.js';
+import { type ListingProblem, listingProblems } from './listing-check.js';
+
+export interface Kit {
+  /** Relative to the kit's folder. */
+  readonly files: readonly string[];
+  /** What stands between the product and a release. */
+  readonly problems: readonly ListingProblem[];
+}
+
+/** Writes all that a buyer and Marketplace need into `outDir`. Without `release` it is a draft. */
+export async function writeKit(product: Product, offering: Offering, outDir: string, release?: Release): Promise<Kit> {
+  const edition = { product, offering, release };
+  const files = await kitFiles(edition, (await appOf(product))?.packages);
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(outDir, name)), { recursive: true });
+    writeFileSync(join(outDir, name), content);
+  }
+  return { files: Object.keys(files).sort(), problems: listingProblems(edition, { create: isUnlisted(edition) }) };
+}

@@ -1,0 +1,192 @@
+import { join } from 'node:path';
+import { App, Stack, Validations } from 'aws-cdk-lib';
+import { CfnInclude } from 'aws-cdk-lib/cloudformation-include';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { buyerTemplates } from '../../../lib/marketplace/kit/template/buyer-template.js';
+import { evaluate } from '../../../lib/marketplace/kit/template/evaluate.js';
+import { parameterName } from '../../../lib/marketplace/kit/template/parameters.js';
+import { edition, REPOSITORY, releaseOf, SUMMARIZE } from '../../support/editions.js';
+import { richEdition } from '../../support/kits.js';
+import { folder } from '../../support/project.js';
+
+const draft = richEdition();
+const final = { ...draft, release: releaseOf(draft.product) };
+
+const templateOf = async (subject, protocol = 'mcp') =>
+  (await buyerTemplates(subject)).find((made) => made.protocol === protocol);
+
+/** The properties of each resource that these answers create, by type. */
+function deployed({ template }, answers = {}) {
+  const parameters = { 'AWS::Partition': 'aws', Bucket: 'contracts', VendorKey: 'vendor-key', ...answers };
+  const read = (part) => evaluate(part, template, { parameters, attribute: (_, name) => name });
+  const made = Object.values(template.Resources).filter(
+    ({ Condition }) => !Condition || read(template.Conditions[Condition]),
+  );
+  return (type) => made.filter(({ Type }) => Type.endsWith(`::${type}`)).map(({ Properties }) => read(Properties));
+}
+
+const statementsOf = (resources) => resources('Policy').flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
+
+describe("a buyer's template", () => {
+  it('needs no asset and no bootstrap, and is small enough to deploy with no bucket', async () => {
+    for (const { yaml } of await buyerTemplates(final)) {
+      expect(yaml).not.toMatch(/BootstrapVersion|AssetParameters|S3Bucket|cdk-hnb659fds/);
+      expect(Buffer.byteLength(yaml)).toBeLessThan(51_200);
+    }
+  });
+
+  it('reads the same as YAML 1.1 and 1.2', async () => {
+    const { yaml } = await templateOf(
+      edition({ env: { A: { default: 'no' }, B: { default: '0o17' }, C: { default: '1:30' } } }),
+    );
+
+    expect(parse(yaml, { version: '1.1' })).toEqual(parse(yaml));
+  });
+
+  it('takes the image as a parameter in a draft, and names it once released', async () => {
+    expect((await templateOf(draft)).template).toMatchObject({ Description: /^DRAFT/, Parameters: { ImageUri: {} } });
+
+    const released = await templateOf(final, 'a2a');
+    expect(released.template.Parameters).not.toHaveProperty('ImageUri');
+    expect(deployed(released)('Runtime')[0].AgentRuntimeArtifact.ContainerConfiguration.ContainerUri).toBe(
+      `${REPOSITORY}:1.0.0-a2a`,
+    );
+  });
+
+  it("lets the role pull from Marketplace's registry", async () => {
+    const pull = statementsOf(deployed(await templateOf(final))).find(({ Sid }) => Sid === 'PullImage');
+
+    expect(pull.Resource).toBe('arn:aws:ecr:us-east-1:709825985650:repository/example/summarizer');
+  });
+
+  it.each([
+    ['us-east-1', {}, []],
+    ['eu-west-1', {}, [/only in us-east-1/]],
+    ['us-east-1', { Gateway: 'existing', GatewayId: 'mine' }, [/needs GatewayRoleName/]],
+    ['us-east-1', { SubnetIds: 'subnet-1' }, [/needs SecurityGroupIds/]],
+    ['us-east-1', { SecurityGroupIds: 'sg-1' }, [/needs SubnetIds/]],
+  ])('in %s with %j refuses with %s', async (region, answers, messages) => {
+    const { template } = await templateOf(final);
+    const rules = evaluate(template.Rules, template, { parameters: { 'AWS::Region': region, ...answers } });
+
+    const broken = Object.values(rules)
+      .filter(({ RuleCondition = true }) => RuleCondition)
+      .flatMap(({ Assertions }) => Assertions.filter(({ Assert }) => !Assert));
+    expect(broken.map(({ AssertDescription }) => AssertDescription)).toEqual(
+      messages.map((message) => expect.stringMatching(message)),
+    );
+  });
+
+  it("refuses a target name that would push a tool's past 64 characters", async () => {
+    const { template } = await templateOf(edition({}, { skills: [{ ...SUMMARIZE, name: 'x'.repeat(55) }] }));
+
+    expect(template.Parameters.TargetName).toMatchObject({ MaxLength: 6, Default: 'summar' });
+  });
+
+  it('leaves out an optional setting that is empty, and each grant that names it', async () => {
+    const made = await templateOf(final);
+    const [without, given] = [deployed(made), deployed(made, { Archive: 'old', SpareKey: 'spare-key' })];
+    const resources = (stack) => statementsOf(stack).flatMap(({ Resource }) => Resource);
+
+    expect(Object.keys(without('Runtime')[0].EnvironmentVariables)).not.toContain('ARCHIVE');
+    expect(given('Runtime')[0].EnvironmentVariables).toMatchObject({ ARCHIVE: 'old', SPARE_KEY: 'spare-key' });
+    expect(resources(without)).toContain('arn:aws:s3:::contracts/*');
+    expect(resources(given).filter((arn) => !resources(without).includes(arn))).toEqual([
+      'spare-key',
+      'arn:aws:s3:::old/*',
+    ]);
+    expect(resources(given)).toHaveLength(resources(without).length + 2);
+  });
+
+  it.each([
+    ['none', 0, 0],
+    ['existing', 0, 1],
+    ['new', 1, 1],
+  ])('with Gateway=%s makes %i gateway and %i target, and the card names it', async (Gateway, gateways, targets) => {
+    const stack = deployed(await templateOf(final, 'a2a'), { Gateway, GatewayId: 'mine' });
+
+    expect([stack('Gateway').length, stack('GatewayTarget').length]).toEqual([gateways, targets]);
+    expect('AGENTCORE_RUNTIME_URL' in stack('Runtime')[0].EnvironmentVariables).toBe(targets === 1);
+  });
+
+  it('puts the permissions boundary on every role, and the runtime in the given subnets', async () => {
+    const answers = {
+      Gateway: 'new',
+      PermissionsBoundaryArn: 'cap',
+      SubnetIds: 'subnet-1,subnet-2',
+      SecurityGroupIds: 'sg-1',
+    };
+    const stack = deployed(await templateOf(final), answers);
+
+    expect(stack('Role').map(({ PermissionsBoundary }) => PermissionsBoundary)).toEqual(['cap', 'cap', 'cap']);
+    expect(stack('Runtime')[0].NetworkConfiguration.NetworkModeConfig.Subnets).toEqual(['subnet-1', 'subnet-2']);
+  });
+
+  it.each([
+    [{ model: 'free' }, undefined],
+    [{ model: 'byol' }, undefined],
+    [{ model: 'usage', dimensions: { calls: { description: 'A call', price: 1 } } }, 'aws-marketplace:MeterUsage'],
+    [
+      { model: 'contract', dimensions: { team: { description: 'A team', prices: { 12: 1 } } } },
+      'license-manager:CheckoutLicense',
+    ],
+  ])('for pricing %j grants %s', async (pricing, action) => {
+    const { yaml } = await templateOf(edition({ listing: { pricing } }));
+
+    expect(yaml.match(/(aws-marketplace|license-manager):\w+/)?.[0]).toBe(action);
+  });
+
+  it('hides a secret that the container takes in clear', async () => {
+    const { template } = await templateOf(
+      edition({ source: { image: `${REPOSITORY}:1` }, env: { KEY: { secret: 'plain' } } }),
+    );
+
+    expect(template.Parameters.Key.NoEcho).toBe(true);
+  });
+
+  it("refuses a value that CloudFormation would resolve to a buyer's secret, but not prose about one", async () => {
+    const reference = '{{resolve:secretsmanager:payroll}}';
+
+    await expect(templateOf(edition({ env: { A: { default: reference } } }))).rejects.toThrow(/would resolve/);
+    const { template } = await templateOf(
+      edition({ description: reference, protocols: ['http'] }, { openApi: { reference } }),
+      'http',
+    );
+    expect(JSON.stringify(template.Resources)).not.toContain(reference);
+  });
+
+  it('gives each variable a legal parameter name of its own', () => {
+    const name = fc.oneof(fc.stringMatching(/^[AaB_][AaB1_]{0,3}$/), fc.constantFrom('GATEWAY', 'TARGET_NAME'));
+    const isDistinct = (names) => {
+      const parameters = names.map(parameterName);
+      expect(new Set([...parameters, 'Gateway', 'TargetName']).size).toBe(names.length + 2);
+      expect(parameters.join('')).toMatch(/^[A-Za-z0-9]*$/);
+    };
+    fc.assert(fc.property(fc.uniqueArray(name, { minLength: 30 }), isDistinct), { seed: 1, numRuns: 20 });
+  });
+
+  it('keeps the logical ids of what a buyer must not lose in an upgrade', async () => {
+    const ids = Object.entries((await templateOf(final)).template.Resources).filter(([, { Type }]) =>
+      /(::Runtime|Table|Gateway)$/.test(Type),
+    );
+
+    expect(ids.map(([id]) => id)).toEqual(['RuntimeRuns25D56376', 'Runtime99E3DDFA', 'NewGatewayMcp321A6CFF']);
+  });
+
+  it("draws from cdk-nag's AwsSolutions pack only what the template itself acknowledges", async () => {
+    const app = new App({ builtinCloudFormationValidation: false, outdir: folder() });
+    for (const { protocol, yaml } of await buyerTemplates(final)) {
+      const templateFile = join(folder({ 'template.yaml': yaml }), 'template.yaml');
+      const included = new CfnInclude(new Stack(app, protocol), 'Template', { templateFile });
+      for (const [id, { Metadata }] of Object.entries(parse(yaml).Resources)) {
+        for (const rule of Metadata?.cdk_nag?.rules_to_suppress ?? [])
+          Validations.of(included.getResource(id)).acknowledge(rule);
+      }
+    }
+
+    expect(new AwsSolutionsChecks(app).validateScope(app).violations).toEqual([]);
+  });
+});
