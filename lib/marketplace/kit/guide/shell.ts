@@ -1,5 +1,6 @@
 // Commands for bash and zsh, in which a plain string is always one literal word.
 import { randomBytes } from 'node:crypto';
+import { quote } from 'shlex';
 import { codeBlock, type Markdown } from '../markdown.js';
 
 // Random, so that no text of a seller's can pass for a reference. It never reaches a file.
@@ -21,13 +22,9 @@ export function showVariables(text: string): string {
 /** One word, whose only expansions are its references. */
 export function shellWord(text: string): string {
   const pieces = text.split(MARK);
-  const literals = pieces.filter((_, index) => index % 2 === 0).join('');
-  if (pieces.length === 1 && /^[\w/][\w@%+=:,./-]*$/.test(text)) return text;
-  if (pieces.length > 1 && !/["$`\\!]/.test(literals)) return `"${showVariables(text)}"`;
-  const quoted = pieces.map((piece, index) =>
-    index % 2 ? `"\${${piece}}"` : piece && `'${piece.replaceAll("'", "'\\''")}'`,
-  );
-  return quoted.join('') || "''";
+  if (pieces.length === 1) return quote(text);
+  if (!/["$`\\!]/.test(text)) return `"${showVariables(text)}"`;
+  return pieces.map((piece, index) => (index % 2 ? `"\${${piece}}"` : piece && quote(piece))).join('');
 }
 
 /** JSON in which each object or list that fits on a line is on one. */
