@@ -14,8 +14,8 @@ const markup = fc
   .array(
     fc.constantFrom(
       ...'`*_~#|\\<>&"\'$!-+=:@[](){};% \n\ta1.é😀'.match(/./gsu),
-      ...['```', '</code>', '<b>', '&amp;', '$(echo x)', '${NAME}', 'https://example.com', 'www.example.com'],
-      ...['a@example.com', '1. ', '---', '{{x}}', '[a](b)', '![', 'a_b', '\r', '$&', '\u2028'],
+      ...'``` </code> <b> &amp; $(date) ${NAME} https://example.com www.example.com'.split(' '),
+      ...'a@example.com 1. --- {{x}} [a](b) ![ a_b \r $& \u2028'.split(' '),
     ),
     { minLength: 1, maxLength: 10 },
   )
@@ -89,7 +89,9 @@ describe("a seller's text", () => {
         ],
         listing: {
           ...COMPLETE_LISTING,
-          ...{ title: line.slice(0, 70), seller: line.slice(0, 70), support: line },
+          title: line.slice(0, 70),
+          seller: line.slice(0, 70),
+          support: line,
           resources: [{ text: line, url: `https://example.com/${line}` }],
           outbound: [{ host: 'example.com', reason: line }],
         },

@@ -35,8 +35,9 @@ function optionsOf(request: Properties): Options {
   );
 }
 
-export function targetRequest({ Description: _, ...properties }: Properties): Properties {
-  return apiShape(properties) as Properties;
+/** The template's description only makes CloudFormation sync the target. */
+export function targetRequest(properties: Properties): Properties {
+  return apiShape({ ...properties, Description: undefined }) as Properties;
 }
 
 function createRuntime({ EnvironmentVariables, ProtocolConfiguration, ...properties }: Properties): string {
