@@ -83,7 +83,8 @@ export interface Invocation {
   readonly prompt?: string;
   readonly attachments?: readonly Attachment[];
   readonly runId?: string;
-  /** Answers the question that the last reply showed. */
+  /** The name of the question that `answer` is for. Default: the open one. With it, a retry cannot answer the next. */
+  readonly question?: string;
   readonly answer?: unknown;
   readonly decline?: boolean;
   readonly cancel?: boolean;

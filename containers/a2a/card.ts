@@ -1,6 +1,6 @@
 import type { Exchange } from '../agent/exchange.js';
 import { derivedId } from '../agent/ids.js';
-import { fieldsOf, type JsonObject, tryParse } from '../agent/json.js';
+import { fieldsOf, type JsonObject, parseJson } from '../agent/json.js';
 import { logError } from '../agent/log.js';
 import type { Service } from '../agent/server.js';
 import { CONTRACTS, ENV } from '../contract.js';
@@ -68,5 +68,5 @@ function withLegacyFields(card: JsonObject, url: string): JsonObject {
 }
 
 function issuerUrl(): unknown {
-  return fieldsOf(tryParse(process.env[ENV.jwt] ?? '')).discoveryUrl;
+  return fieldsOf(parseJson(process.env[ENV.jwt] ?? '')).discoveryUrl;
 }

@@ -1,5 +1,5 @@
 // The two versions of A2A. The server works in 1.0, and 0.3 is translated to and from it.
-import { fieldsOf, isObject, type JsonObject } from '../agent/json.js';
+import { fieldsOf, isRecord, type JsonObject } from '../agent/json.js';
 import type { PushConfig } from './push.js';
 import { type Artifact, type Part, STATES, type Status, type Task, type Update, type WireMessage } from './wire.js';
 
@@ -31,7 +31,7 @@ export const CURRENT: Dialect = {
   legacy: false,
   params(_, sent) {
     const params = camelCased(sent);
-    if (!isObject(params.message)) return params;
+    if (!isRecord(params.message)) return params;
     const message = camelCased(params.message);
     const parts = Array.isArray(message.parts) ? message.parts.map(camelCased) : undefined;
     return { ...params, message: { ...message, parts }, configuration: camelCased(params.configuration) };
@@ -92,8 +92,9 @@ function sendParams(params: JsonObject): JsonObject {
 }
 
 function partFrom(sent: unknown): unknown {
-  const { file } = fieldsOf(sent);
-  return isObject(file) ? { raw: file.bytes, url: file.uri, filename: file.name, mediaType: file.mimeType } : sent;
+  const { file, data, metadata } = fieldsOf(sent);
+  if (fieldsOf(metadata).data_part_compat) return { data: fieldsOf(data).value };
+  return isRecord(file) ? { raw: file.bytes, url: file.uri, filename: file.name, mediaType: file.mimeType } : sent;
 }
 
 function pushConfigFrom(sent: unknown): JsonObject {
@@ -131,7 +132,7 @@ function artifact({ artifactId, parts }: Artifact): JsonObject {
 function part({ text, data, raw, url, filename, mediaType }: Part): JsonObject {
   if (text !== undefined) return { kind: 'text', text };
   // In 0.3 data is an object. The official SDKs wrap and mark anything else in this way.
-  if (data !== undefined && !isObject(data))
+  if (data !== undefined && !isRecord(data))
     return { kind: 'data', data: { value: data }, metadata: { data_part_compat: true } };
   if (data !== undefined) return { kind: 'data', data };
   return { kind: 'file', file: { bytes: raw, uri: url, name: filename, mimeType: mediaType } };

@@ -1,7 +1,7 @@
 import { refusal } from '../agent/errors.js';
 import type { Exchange } from '../agent/exchange.js';
 import { newId } from '../agent/ids.js';
-import { fieldsOf, isObject, type JsonObject, stringOf } from '../agent/json.js';
+import { fieldsOf, isRecord, type JsonObject, stringOf } from '../agent/json.js';
 import { logError } from '../agent/log.js';
 import { METHOD_NOT_FOUND, RpcError, rpcErrorOf, rpcRequestOf, sendError } from '../agent/rpc.js';
 import type { Listener, Run } from '../agent/run.js';
@@ -122,10 +122,10 @@ class A2aView implements View {
     const sent = fieldsOf(params.message);
     const message = messageOf(sent);
     const push = fieldsOf(params.configuration).taskPushNotificationConfig;
-    if (isObject(push)) this.#push.checkedUrl(push);
+    if (isRecord(push)) this.#push.checkedUrl(push);
 
     const run = await (sent.taskId ? this.#continue(sent, message, origin) : this.#start(params, message, origin));
-    if (isObject(push)) {
+    if (isRecord(push)) {
       await this.#push.set(run, push, dialect.legacy);
       if (run.status !== 'working') this.#notify(run);
     }

@@ -36,6 +36,16 @@ let steps: AsyncLocalStorage<Step> | undefined;
 /** A stopped skill is left hanging, not thrown at: a `catch` could otherwise carry on as if it had been answered. */
 const never = () => new Promise<never>(() => {});
 
+// One getter serves every context. A getter in the literal would give each a shape of its own, in old space.
+const SIGNAL = Symbol('signal');
+type Lazy = { readonly [SIGNAL]: () => AbortSignal };
+const LAZY_SIGNAL = {
+  enumerable: true,
+  get(this: Lazy) {
+    return this[SIGNAL]();
+  },
+};
+
 /** One pass through a skill from the top, in which what the run has on record is replayed. */
 export class Attempt {
   readonly #run: AttemptOwner;
@@ -49,7 +59,7 @@ export class Attempt {
   #timesSeen?: Map<string, number>;
   #stepsAtWork?: Set<Step>;
   #unasked: OpenQuestion[] = [];
-  #parked: (() => void)[] = [];
+  #asking: { readonly relayed?: boolean; readonly wake: () => void }[] = [];
   #mcpResult?: JsonObject;
 
   constructor(run: AttemptOwner, skill: ListedSkill, host: AttemptHost) {
@@ -61,7 +71,7 @@ export class Attempt {
 
   /** Whether it waits in memory for the answer to a relayed question. */
   get parked(): boolean {
-    return this.#parked.length > 0;
+    return this.#asking.some(({ relayed }) => relayed);
   }
 
   async perform(input: unknown): Promise<void> {
@@ -80,7 +90,7 @@ export class Attempt {
   }
 
   resume(): void {
-    for (const wake of this.#parked.splice(0)) wake();
+    for (const { wake } of this.#asking.splice(0)) setImmediate(wake);
   }
 
   stop(): void {
@@ -106,11 +116,8 @@ export class Attempt {
 
   #context(): RelayContext {
     const { origin, conversation } = this.#run.start;
-    const signal = () => this.#signal();
-    const ctx: RelayContext = {
-      get signal() {
-        return signal();
-      },
+    const members: Omit<RelayContext, 'signal'> & Lazy = {
+      [SIGNAL]: () => this.#signal(),
       caller: origin.caller,
       trace: origin.trace,
       conversation: { id: conversation.id, messages: this.#run.messages },
@@ -128,6 +135,7 @@ export class Attempt {
         this.#mcpResult = result;
       },
     };
+    const ctx = Object.defineProperty(members, 'signal', LAZY_SIGNAL) as RelayContext & Lazy;
     return ctx;
   }
 
@@ -216,7 +224,9 @@ export class Attempt {
       this.#askSoon();
       // The steps that ask cannot finish first, so the question must not wait for them.
       for (let step = this.#currentStep; step; step = step.parent) this.#stepsAtWork?.delete(step);
-      await (relayed ? new Promise<void>((wake) => this.#parked.push(wake)) : never());
+      // Unless a relayed question keeps this attempt alive, it is stopped here, and the next one finds the answer.
+      while (!this.#run.answers?.has(key)) await new Promise<void>((wake) => this.#asking.push({ relayed, wake }));
+      if (this.#stopped) return never();
     }
     const answer = this.#run.answers?.get(key);
     if (answer && 'value' in answer) return answer.value;

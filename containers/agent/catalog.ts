@@ -1,6 +1,6 @@
 import type { JsonSchema, OfferedSkill, Offering } from '../offering.js';
 import { refusal, SetupError } from './errors.js';
-import { fieldsOf, isObject } from './json.js';
+import { fieldsOf, isRecord } from './json.js';
 import { jsonSchemaOf } from './schema.js';
 import type { Agent, Schema, Skill } from './skill.js';
 
@@ -77,7 +77,7 @@ export class Catalog {
   readonly needs: Offering['needs'];
 
   constructor(agent: Agent) {
-    if (!isObject(agent?.skills)) {
+    if (!isRecord(agent?.skills)) {
       throw new SetupError('The agent module must end in: export default defineAgent({ skills: { ... } })');
     }
     const skills = Object.entries(agent.skills).map(([name, skill]) => new ListedSkill(name, skill));

@@ -70,7 +70,7 @@ export class Exchange {
   /** Calls back if the caller goes before the reply is whole, until the returned function is called. */
   onDisconnect(callback: () => void): () => void {
     const { response } = this;
-    if (response.destroyed) queueMicrotask(callback);
+    if (response.destroyed || response.writableEnded) queueMicrotask(callback);
     else response.on('close', callback);
     return () => response.off('close', callback);
   }

@@ -17,8 +17,7 @@ export function newId(): string {
 /** An id that is the same for the same parts, and cannot be guessed without them. */
 export function derivedId(...parts: readonly (string | undefined)[]): string {
   // Few agents need node:crypto, which takes several milliseconds to load.
-  const { createHash } = process.getBuiltinModule('node:crypto');
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
+  return process.getBuiltinModule('node:crypto').hash('sha256', JSON.stringify(parts)).slice(0, 32);
 }
 
 export function isId(value: unknown): value is string {

@@ -5,6 +5,8 @@ export interface Limits {
   readonly bodyBytes: number;
   /** How deep the JSON of a request may nest. */
   readonly nesting: number;
+  /** How many values the JSON of a request may hold. Each takes far more memory than its text. */
+  readonly jsonValues: number;
   /** Runs at work on one instance. */
   readonly concurrentRuns: number;
   /** Runs that one instance keeps in memory for callers to come back to. The oldest go first. */
@@ -28,6 +30,7 @@ const MB = 2 ** 20;
 const DEFAULT_LIMITS: Limits = {
   bodyBytes: 100 * MB,
   nesting: 128,
+  jsonValues: 2_000_000,
   concurrentRuns: 1000,
   retainedRuns: 1000,
   retainedBytes: 256 * MB,

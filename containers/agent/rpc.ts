@@ -1,6 +1,6 @@
 import type { Failure } from '../offering.js';
 import type { Exchange } from './exchange.js';
-import { fieldsOf, isObject, type JsonObject } from './json.js';
+import { fieldsOf, isRecord, type JsonObject } from './json.js';
 
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
@@ -32,7 +32,7 @@ export function rpcRequestOf(message: unknown): RpcRequest {
   if (jsonrpc !== '2.0' || typeof method !== 'string' || (id != null && id !== idOf(message))) {
     throw new RpcError(INVALID_REQUEST, 'The request is not a JSON-RPC 2.0 request.');
   }
-  if (!isObject(params)) throw new RpcError(INVALID_PARAMS, 'params must be an object.');
+  if (!isRecord(params)) throw new RpcError(INVALID_PARAMS, 'params must be an object.');
   return { id: idOf(message) ?? undefined, method, params };
 }
 

@@ -5,7 +5,7 @@ import type { Offering } from '../offering.js';
 import type { OpenPeer } from './attempt.js';
 import { Catalog } from './catalog.js';
 import { SetupError, SkillError } from './errors.js';
-import { fieldsOf, tryParse } from './json.js';
+import { fieldsOf, parseJson } from './json.js';
 import { limitsOf } from './limits.js';
 import { describeError, flushLog, log, logError } from './log.js';
 import { type Observer, Runs } from './runs.js';
@@ -86,7 +86,7 @@ function peersOf({ peers }: Manifest): OpenPeer {
 async function authenticator(): Promise<Authenticate | undefined> {
   const setting = process.env[ENV.jwt];
   if (!setting) return undefined;
-  if (!URL.canParse(String(fieldsOf(tryParse(setting)).discoveryUrl))) {
+  if (!URL.canParse(String(fieldsOf(parseJson(setting)).discoveryUrl))) {
     throw new SetupError(`${ENV.jwt} must be JSON with a discoveryUrl, and may have an audience and clients.`);
   }
   const settings: JwtSettings = JSON.parse(setting);

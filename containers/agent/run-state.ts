@@ -114,7 +114,7 @@ export class RunState {
         break;
       case 'asked':
         this.status = 'waiting';
-        this.questions = event.questions;
+        this.questions = [...this.questions, ...event.questions];
         this.checkpoint = `question ${event.questions.at(-1)?.key}`;
         this.lease = undefined;
         break;

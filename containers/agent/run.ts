@@ -22,6 +22,8 @@ export type Listener = (event: RunEvent) => void;
 /** One call of a skill, from its start to its end, in this process's memory. */
 export class Run extends RunState implements AttemptOwner {
   readonly stored: boolean = false;
+  /** False if it was turned away, and so did no work. */
+  admitted = true;
   protected attempt?: Attempt;
   protected listeners: readonly Listener[] = [];
   #patience?: NodeJS.Timeout;
@@ -118,7 +120,7 @@ export class Run extends RunState implements AttemptOwner {
       this.dropAttempt();
     } else if (event.type === 'asked') {
       clearTimeout(this.#patience);
-      const giveUp = () => this.status === 'waiting' && this.unpark();
+      const giveUp = () => this.attempt?.parked && this.unpark();
       this.#patience = setTimeout(giveUp, this.host.limits.answerSeconds * 1000).unref();
     }
     for (const listener of this.listeners) listener(event);

@@ -11,6 +11,8 @@ import type { Message } from './skill.js';
 import { StoredRun } from './stored-run.js';
 import type { RunStore } from './stores/store.js';
 
+const PARALLEL_READS = 25;
+
 export interface RunRequest {
   readonly skill: ListedSkill;
   readonly input: unknown;
@@ -41,7 +43,7 @@ export class Runs implements RunHost {
   billing?: Billing;
   readonly #retained: Retained;
   readonly #starting = new Map<string, Promise<Run>>();
-  #admitted = 0;
+  #admitting = 0;
   #draining = false;
 
   constructor(
@@ -77,7 +79,7 @@ export class Runs implements RunHost {
     const id = derivedId(origin.caller?.id, skill.stored ? undefined : origin.session, conversationId, repeatKey);
     const once = async () => {
       const earlier = this.#retained.get(id);
-      if (earlier && earlier.error?.code !== 'busy') return this.follow(id, origin);
+      if (earlier?.admitted) return this.follow(id, origin);
       return this.keep(await this.#start(id, request));
     };
     const starting = this.#starting.get(id) ?? once().finally(() => this.#starting.delete(id));
@@ -97,7 +99,7 @@ export class Runs implements RunHost {
     if (!run || !isVisible(run, origin)) {
       throw refusal('unknown_run', 'There is no such run. It has expired, or belongs to another caller or session.');
     }
-    this.#authorize(this.catalog.skills.get(run.start.skill), origin, run.error?.code === 'forbidden');
+    if (run.admitted) this.#authorize(this.catalog.skills.get(run.start.skill), origin);
     return run;
   }
 
@@ -118,7 +120,13 @@ export class Runs implements RunHost {
       }
     }
     const stored = index && this.catalog.needs.store ? await this.store.read(index) : [];
-    for (const { value: id } of stored.slice(-this.limits.retainedRuns)) runs.set(id, await this.#load(id));
+    const ids = stored
+      .slice(-this.limits.retainedRuns)
+      .map(({ value }) => value)
+      .filter((id) => !runs.get(id)?.ended);
+    while (ids.length > 0) {
+      await Promise.all(ids.splice(0, PARALLEL_READS).map(async (id) => runs.set(id, await this.#load(id))));
+    }
     return [...runs.values()]
       .filter((run) => run !== undefined)
       .filter((run) => isVisible(run, origin) && (!conversationId || run.start.conversation.id === conversationId));
@@ -128,7 +136,7 @@ export class Runs implements RunHost {
   async drain(): Promise<void> {
     this.#draining = true;
     const deadline = Date.now() + this.limits.drainSeconds * 1000;
-    while ((this.busy || this.#admitted > 0) && Date.now() < deadline)
+    while ((this.busy || this.#admitting > 0) && Date.now() < deadline)
       await new Promise((wake) => setTimeout(wake, 20));
     await Promise.allSettled(Array.from(this.active, (run) => run.interrupt()));
   }
@@ -140,10 +148,10 @@ export class Runs implements RunHost {
     const expiresAt = createdAt + this.limits.retentionSeconds * 1000;
     const start: RunStart = { id, skill: skill.name, input, origin, conversation, createdAt, expiresAt };
     const run = new Run(start, this);
-    this.#admitted++;
+    this.#admitting++;
     try {
       this.#authorize(skill, origin);
-      if (this.#draining || this.active.size + this.#admitted > this.limits.concurrentRuns) {
+      if (this.#draining || this.active.size + this.#admitting > this.limits.concurrentRuns) {
         throw refusal('busy', `The agent is stopping, or has ${this.limits.concurrentRuns} runs at work. Try again.`);
       }
       if (this.billing) await this.billing.admit();
@@ -151,9 +159,10 @@ export class Runs implements RunHost {
       if (skill.stored) return await this.#startStored(start, request.listed);
       run.begin(parsed);
     } catch (error) {
+      run.admitted = false;
       await run.fail(error);
     } finally {
-      this.#admitted--;
+      this.#admitting--;
     }
     return run;
   }
@@ -176,9 +185,9 @@ export class Runs implements RunHost {
     return run;
   }
 
-  #authorize(skill: ListedSkill | undefined, { caller }: Origin, exempt = false): void {
+  #authorize(skill: ListedSkill | undefined, { caller }: Origin): void {
     const missing = skill?.definition.scopes?.filter((scope) => !caller?.scopes.includes(scope));
-    if (!missing?.length || exempt) return;
+    if (!missing?.length) return;
     throw refusal(
       'forbidden',
       `Skill "${skill?.name}" needs a verified token with the scope ${missing.join(' and ')}.`,

@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { JsonSchema } from '../offering.js';
 import { type RefusalCode, refusal } from './errors.js';
-import { fieldsOf, isObject, tryParse } from './json.js';
+import { fieldsOf, isRecord, parseJson } from './json.js';
 import type { Schema } from './skill.js';
 
 const MAX_ISSUES_SHOWN = 10;
@@ -28,7 +28,7 @@ export function jsonSchemaOf(schema: Schema, side: 'input' | 'output'): JsonSche
 export function inlineRefs(root: JsonSchema): JsonSchema {
   function inline(node: unknown, within: readonly string[]): unknown {
     if (Array.isArray(node)) return node.map((item) => inline(item, within));
-    if (!isObject(node)) return node;
+    if (!isRecord(node)) return node;
     const { $ref, $defs: _defs, definitions: _definitions, ...keywords } = node;
     const entries = Object.entries(keywords).map(([keyword, value]) => {
       if (/^(const|default|enum|examples)$/.test(keyword)) return [keyword, value];
@@ -52,12 +52,12 @@ function resolve(root: JsonSchema, pointer: string): unknown {
 export function valueFromText(schema: JsonSchema, text: string): unknown {
   if (schema.type === 'string') return text;
   if (schema.type === 'boolean' && /^\s*(yes|no|true|false)\W*$/i.test(text)) return /yes|true/i.test(text);
-  if (schema.type !== 'object') return tryParse(text) ?? text;
+  if (schema.type !== 'object') return parseJson(text) ?? text;
 
   const properties = fieldsOf(schema.properties);
   const required = Array.isArray(schema.required) ? schema.required : [];
-  const json = text.trimStart().startsWith('{') ? tryParse(text) : undefined;
-  if (isObject(json) && required.every((name) => Object.hasOwn(json, name))) return json;
+  const json = text.trimStart().startsWith('{') ? parseJson(text) : undefined;
+  if (isRecord(json) && required.every((name) => Object.hasOwn(json, name))) return json;
   const [field, ...others] = required.length > 0 ? required : Object.keys(properties);
   if (field === undefined || others.length > 0 || (required.length === 0 && !text)) return json ?? {};
   return { [field]: valueFromText(fieldsOf(properties[field]), text) };

@@ -1,11 +1,10 @@
-import { createServer, type IncomingMessage, type Server } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import { CONTRACTS, ENV, type Manifest, PING_PATH, type Protocol, SESSION_HEADER } from '../contract.js';
 import type { Failure, Offering } from '../offering.js';
+import { parseBody, readBody } from './body.js';
 import type { Catalog } from './catalog.js';
-import { failureOf, refusal, SkillError } from './errors.js';
+import { failureOf, SkillError } from './errors.js';
 import { Exchange } from './exchange.js';
-import { nestsDeeperThan, tryParse } from './json.js';
-import type { Limits } from './limits.js';
 import { log, logError } from './log.js';
 import type { Runs } from './runs.js';
 import type { Bridge, Caller } from './skill.js';
@@ -79,35 +78,4 @@ export function createAgentServer(protocol: Protocol, view: View, runs: Runs, au
       view.refuse(exchange, failure, failure.code === 'unauthenticated' ? 401 : 200);
     });
   });
-}
-
-function readBody(request: IncomingMessage, { bodyBytes }: Limits): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    const collect = (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > bodyBytes) refuse();
-      else chunks.push(chunk);
-    };
-    // The rest is read and dropped: a caller that is cut off while sending never sees the reason.
-    const refuse = () => {
-      chunks.length = 0;
-      request.off('data', collect).resume();
-      reject(refusal('too_large', `The request is larger than ${bodyBytes} bytes.`));
-    };
-    if (Number(request.headers['content-length']) > bodyBytes) return refuse();
-    request
-      .on('data', collect)
-      .on('end', () => resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks)))
-      .on('error', () => reject(refusal('invalid_request', 'The request was cut off.')));
-  });
-}
-
-function parseBody(bytes: Buffer, { nesting }: Limits): unknown {
-  if (nestsDeeperThan(nesting, bytes)) throw refusal('too_large', `The request nests deeper than ${nesting} levels.`);
-  const text = bytes.toString();
-  const body = tryParse(text.startsWith('\uFEFF') ? text.slice(1) : text);
-  if (body === undefined) throw refusal('invalid_json', 'The request is not JSON.');
-  return body;
 }

@@ -75,7 +75,9 @@ export class StoredRun extends Run {
 
   override async proceed(): Promise<void> {
     const vacant = () => this.status === 'working' && (this.lease?.until ?? 0) <= Date.now();
-    if (!vacant() || !(this.attempt || this.host.hasRoom)) return;
+    if (!vacant()) return;
+    if (!this.attempt?.parked) this.dropAttempt();
+    if (!this.attempt && !this.host.hasRoom) return;
     if (this.#takeovers >= MAX_TAKEOVERS) {
       const error = { code: 'interrupted', message: 'The run was interrupted too many times.' };
       await this.commit({ type: 'failed', error }, vacant);
@@ -187,7 +189,7 @@ export class StoredRun extends Run {
       if (!renewable()) await this.proceed();
       else if ((this.lease?.until ?? 0) - Date.now() < (length * 2) / 3) await this.#lease(renewable);
     };
-    const wanted = () => !this.ended && (this.listeners.length > 0 || (this.attempt && this.status === 'working'));
+    const wanted = () => !this.ended && (this.listeners.length > 0 || this.#holdsLease());
     if (this.#polling) return;
     this.#polling = true;
     setTimeout(() => {

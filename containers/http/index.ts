@@ -1,7 +1,7 @@
 import { attachmentOf } from '../agent/attachments.js';
 import { refusal } from '../agent/errors.js';
 import type { Exchange } from '../agent/exchange.js';
-import { isObject, type JsonObject } from '../agent/json.js';
+import { isRecord, type JsonObject } from '../agent/json.js';
 import type { Listener, Run } from '../agent/run.js';
 import { valueFromText } from '../agent/schema.js';
 import type { ProtocolModule, Service } from '../agent/server.js';
@@ -18,7 +18,7 @@ export const http: ProtocolModule = {
 
 async function invoke(service: Service, exchange: Exchange): Promise<void> {
   const { body } = exchange;
-  if (!isObject(body))
+  if (!isRecord(body))
     throw refusal('invalid_request', 'Send a JSON object, such as {"input": {...}} or {"prompt": "..."}.');
   const run = await (body.runId === undefined ? start(service, exchange, body) : revisit(service, exchange, body));
 
@@ -55,8 +55,8 @@ async function revisit({ runs }: Service, { origin }: Exchange, body: JsonObject
   }
   const run = await runs.follow(body.runId, origin);
   if ('answer' in body || body.decline) {
-    const [question] = run.questions;
-    if (!question) throw refusal('not_waiting', `The run has no open question. It is ${run.status}.`);
+    const question = run.questions.find(({ name }) => name === (body.question ?? name));
+    if (!question) throw refusal('not_waiting', `The run has no such open question. It is ${run.status}.`);
     await run.answer({ [question.key]: body.decline ? { declined: true } : { value: body.answer } });
   }
   return run;

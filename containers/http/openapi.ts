@@ -35,9 +35,10 @@ export function openApiOf({ manifest, catalog }: Service): JsonObject {
   const revisit = {
     title: 'run',
     description: 'Polls a run, answers its question or cancels it.',
-    ...object({ runId: string, answer: {}, decline: { type: 'boolean' }, cancel: { type: 'boolean' }, wait }, [
-      'runId',
-    ]),
+    ...object(
+      { runId: string, question: string, answer: {}, decline: { type: 'boolean' }, cancel: { type: 'boolean' }, wait },
+      ['runId'],
+    ),
   };
   const reply = object({
     output: { anyOf: skills.map(({ name, outputSchema = {} }) => ({ title: name, ...embedded(outputSchema) })) },

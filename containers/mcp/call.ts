@@ -23,7 +23,6 @@ export class ToolCall {
 
   constructor(
     private readonly service: Service,
-    private readonly sessions: Sessions,
     private readonly exchange: Exchange,
     private readonly request: RpcRequest,
   ) {}
@@ -59,14 +58,21 @@ export class ToolCall {
   }
 
   /** On the 2025 versions a question is a request of ours, sent down the call's own stream. */
-  async inSession(): Promise<JsonObject> {
-    const run = await this.#start(false);
-    await this.#follow(run);
-    for (let [question] = run.questions; question; [question] = run.questions) {
-      await this.#elicit(run, question).catch((error) => run.fail(error));
+  async inSession(sessions: Sessions): Promise<JsonObject> {
+    // Closing the stream cancels the run, and spares the client a response that it no longer expects.
+    const { exchange, request } = this;
+    const forget = sessions.expect(exchange.origin, 'cancellation', request.id, () => exchange.hangUp());
+    try {
+      const run = await this.#start(false);
       await this.#follow(run);
+      for (let [question] = run.questions; question; [question] = run.questions) {
+        await this.#elicit(sessions, run, question).catch((error) => run.fail(error));
+        await this.#follow(run);
+      }
+      return resultOf(run);
+    } finally {
+      forget();
     }
-    return resultOf(run);
   }
 
   #start(takesTasks: boolean): Promise<Run> {
@@ -87,17 +93,8 @@ export class ToolCall {
     return run;
   }
 
-  async #follow(run: Run): Promise<void> {
-    const done = this.#cancelOnRequest(run);
-    await this.exchange.follow(run, { listener: this.#progressListener(), cancelOnDisconnect: true });
-    done();
-  }
-
-  #cancelOnRequest(run: Run): () => void {
-    return this.sessions.expect(this.exchange.origin, 'cancellation', this.request.id, () => {
-      // Closing the stream cancels the run, and spares the client a response that it no longer expects.
-      if (!run.ended) this.exchange.hangUp();
-    });
+  #follow(run: Run): Promise<void> {
+    return this.exchange.follow(run, { listener: this.#progressListener(), cancelOnDisconnect: true });
   }
 
   #progressListener(): Listener | undefined {
@@ -114,11 +111,11 @@ export class ToolCall {
     };
   }
 
-  async #elicit(run: Run, question: OpenQuestion): Promise<void> {
-    const { exchange, sessions } = this;
+  async #elicit(sessions: Sessions, run: Run, question: OpenQuestion): Promise<void> {
+    const { exchange } = this;
     if (!sessions.canElicit(exchange.origin)) throw new SkillError(CANNOT_ASK, { code: 'cannot_ask' });
     const id = newId();
-    const cleanups: (() => void)[] = [this.#cancelOnRequest(run)];
+    const cleanups: (() => void)[] = [];
     const response = await new Promise<JsonObject | undefined>((resolve, reject) => {
       const expire = () => reject(refusal('expired', 'The question expired before it was answered.'));
       const timer = setTimeout(expire, this.service.runs.limits.answerSeconds * 1000);

@@ -1,4 +1,4 @@
-import { fieldsOf, isObject, type JsonObject } from '../agent/json.js';
+import { fieldsOf, isRecord, type JsonObject } from '../agent/json.js';
 import { INVALID_PARAMS, RpcError } from '../agent/rpc.js';
 import type { Run } from '../agent/run.js';
 import type { Answer, OpenQuestion } from '../agent/run-state.js';
@@ -9,7 +9,7 @@ const FORMATS = ['email', 'uri', 'date', 'date-time'];
 
 /** A client that names no mode can fill in forms. */
 export function canElicit({ elicitation }: JsonObject): boolean {
-  return isObject(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
+  return isRecord(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
 }
 
 export function elicitationOf({ name, message, schema }: OpenQuestion): { method: string; params: JsonObject } {
@@ -25,7 +25,7 @@ export function inputRequestsOf({ questions }: Run): JsonObject {
 
 /** Gives the run those of the client's `ElicitResult`s that answer an open question. */
 export function answerWith(run: Run, responses: unknown): Promise<void> {
-  if (!isObject(responses)) throw new RpcError(INVALID_PARAMS, 'inputResponses must be an object.');
+  if (!isRecord(responses)) throw new RpcError(INVALID_PARAMS, 'inputResponses must be an object.');
   const answered = run.questions.filter(({ key }) => Object.hasOwn(responses, key));
   return run.answer(Object.fromEntries(answered.map((open) => [open.key, answerOf(open, responses[open.key])])));
 }
@@ -41,7 +41,7 @@ function answerOf({ key, schema }: OpenQuestion, response: unknown): Answer {
 
 /** Elicitation has only flat forms. Any other answer is asked for as the one field of a form. */
 function isForm({ type, properties }: JsonSchema): boolean {
-  return type === 'object' && isObject(properties) && Object.values(properties).map(fieldsOf).every(isField);
+  return type === 'object' && isRecord(properties) && Object.values(properties).map(fieldsOf).every(isField);
 }
 
 function isField({ type, items }: JsonSchema): boolean {

@@ -1,6 +1,6 @@
 // What MCP 2026-07-28 asks of each request in place of a handshake, and adds to each result.
 import type { Exchange } from '../agent/exchange.js';
-import { fieldsOf, isObject, type JsonObject } from '../agent/json.js';
+import { fieldsOf, isRecord, type JsonObject } from '../agent/json.js';
 import { INVALID_PARAMS, RpcError, type RpcRequest } from '../agent/rpc.js';
 import { MCP_VERSIONS } from '../contract.js';
 
@@ -36,7 +36,7 @@ export function envelopeOf(exchange: Exchange, { method, params }: RpcRequest): 
     if (known) return undefined;
     throw unsupported(header);
   }
-  if (typeof version !== 'string' || !isObject(capabilities)) {
+  if (typeof version !== 'string' || !isRecord(capabilities)) {
     throw new RpcError(INVALID_PARAMS, `params._meta must hold ${VERSION} and ${CAPABILITIES}.`, undefined, 400);
   }
   requireHeader(exchange, 'mcp-protocol-version', version);

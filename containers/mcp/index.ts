@@ -1,6 +1,6 @@
 import { failureOf, SkillError } from '../agent/errors.js';
 import type { Exchange } from '../agent/exchange.js';
-import { fieldsOf, isObject, type JsonObject } from '../agent/json.js';
+import { fieldsOf, isRecord, type JsonObject } from '../agent/json.js';
 import {
   errorResponse,
   INVALID_REQUEST,
@@ -66,7 +66,7 @@ class McpView implements View {
   }
 
   async #receive(exchange: Exchange, message: unknown): Promise<Reply | undefined> {
-    if (isObject(message) && message.method === undefined && ('result' in message || 'error' in message)) {
+    if (isRecord(message) && message.method === undefined && ('result' in message || 'error' in message)) {
       this.#sessions.deliver(exchange.origin, 'response', message.id, message);
       return undefined;
     }
@@ -98,7 +98,7 @@ class McpView implements View {
   #stateless(exchange: Exchange, request: RpcRequest, capabilities: JsonObject): JsonObject | Promise<JsonObject> {
     switch (request.method) {
       case 'tools/call':
-        return new ToolCall(this.#service, this.#sessions, exchange, request).stateless(capabilities);
+        return new ToolCall(this.#service, exchange, request).stateless(capabilities);
       case 'server/discover':
         return {
           supportedVersions: [STATELESS_VERSION],
@@ -116,7 +116,7 @@ class McpView implements View {
   #inSession(exchange: Exchange, request: RpcRequest): JsonObject | Promise<JsonObject> {
     switch (request.method) {
       case 'tools/call':
-        return new ToolCall(this.#service, this.#sessions, exchange, request).inSession();
+        return new ToolCall(this.#service, exchange, request).inSession(this.#sessions);
       case 'initialize': {
         const { protocolVersion: wanted, capabilities } = request.params;
         const session = this.#sessions.open(exchange.origin, canElicit(fieldsOf(capabilities)));

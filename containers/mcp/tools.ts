@@ -1,5 +1,5 @@
 import type { ListedSkill } from '../agent/catalog.js';
-import { asText, isObject, type JsonObject } from '../agent/json.js';
+import { asText, isRecord, type JsonObject } from '../agent/json.js';
 import type { Run } from '../agent/run.js';
 import type { Attachment, Failure } from '../offering.js';
 
@@ -19,7 +19,7 @@ export function resultOf({ mcpResult, error, output, text, attachments }: Run): 
   const said = output === null ? text : asText(output);
   const content = attachments.map(contentOf);
   if (said || content.length === 0) content.unshift({ type: 'text', text: said });
-  return { content, structuredContent: isObject(output) ? output : undefined };
+  return { content, structuredContent: isRecord(output) ? output : undefined };
 }
 
 export function errorResult({ message }: Pick<Failure, 'message'>): JsonObject {
