@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
+import { openBilling } from '../billing/open.js';
 import { CONTRACTS, ENV, type JwtSettings, type Manifest, type Protocol } from '../contract.js';
 import type { Offering } from '../offering.js';
 import type { OpenPeer } from './attempt.js';
@@ -35,6 +36,7 @@ export async function runAgent(app: App): Promise<void> {
     throw new SetupError(`${ENV.protocol} is "${wanted}", but this image serves ${app.manifest.protocols.join(', ')}.`);
   }
   const service = await load(app, process.env[ENV.store]);
+  service.runs.billing = await openBilling(app.dir);
   service.runs.observers.push(logRun(protocol));
   const server = createAgentServer(protocol, module.view(service), service.runs, await authenticator());
   await once(server.listen(CONTRACTS[protocol].port, '0.0.0.0'), 'listening');

@@ -121,10 +121,12 @@ function entryOf(product: Product, { program, card }: BundleOptions): string {
 }
 
 /** Each module that the runtime loads with `import()` gets a file of its own, which is read only when it is needed. */
-async function bundleRuntime({ peers, env }: Product, entry: string, out: string): Promise<string[]> {
+async function bundleRuntime({ peers, env, listing }: Product, entry: string, out: string): Promise<string[]> {
   const unused = new Set([
     Object.keys(peers).length === 0 && 'agent-peers.cjs',
     Object.values(env).every(({ secret }) => !secret) && 'agent-secrets.cjs',
+    listing.pricing.model !== 'usage' && 'billing-usage.cjs',
+    listing.pricing.model !== 'contract' && 'billing-contract.cjs',
   ]);
   const bundles = new Map<string, Promise<string[]>>();
 

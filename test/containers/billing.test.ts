@@ -1,0 +1,281 @@
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { stringify } from 'yaml';
+import { Subscription } from '../../containers/billing/subscription.js';
+import { connect } from '../../containers/clients/connect.js';
+import { BILLING_FILE, PROTOCOLS } from '../../containers/contract.js';
+import { startMetering } from '../support/metering.js';
+import { folder, project, SUMMARIZER } from '../support/project.js';
+import { CONTRACT, USAGE } from '../support/seller.js';
+import { bundled, servers } from '../support/served.js';
+
+const AGENT = `
+import * as z from 'zod';
+import { defineAgent, skill, SkillError } from 'hireable/agent';
+
+const input = z.object({ words: z.number(), fail: z.boolean().optional() });
+export default defineAgent({
+  limits: { leaseSeconds: 1 },
+  skills: {
+    summarize: skill({
+      description: 'Meters, and may then fail.',
+      input,
+      run({ words, fail }, ctx) {
+        ctx.meter('words', words);
+        if (fail) throw new SkillError('no');
+        return 'done';
+      },
+    }),
+    review: skill({
+      description: 'Meters in a step and outside one, and then asks.',
+      input,
+      questions: { sure: z.boolean() },
+      async run({ words }, ctx) {
+        ctx.meter('words', 1);
+        await ctx.step('read', () => ctx.meter('words', words));
+        return ctx.ask('sure', 'Sure?');
+      },
+    }),
+    grind: skill({
+      description: 'Meters in a step, and hangs where it is told to.',
+      input,
+      durable: true,
+      async run({ words }, ctx) {
+        await ctx.step('read', () => ctx.meter('words', words));
+        ctx.progress('read');
+        if (process.env.HANG) await new Promise(() => {});
+        return 'done';
+      },
+    }),
+  },
+});`;
+
+const IDS = { productId: 'prod-paid', productCode: 'code-paid' };
+const USAGE_TERMS = { ...IDS, model: 'usage', dimensions: { calls: ['summarize'], words: [] } };
+const CONTRACT_TERMS = { ...IDS, model: 'contract', dimensions: { team: [], company: [] } };
+const EVENTUALLY = { timeout: 20_000 };
+
+const serve = servers();
+
+function bundle(pricing: object) {
+  const file = {
+    name: 'paid',
+    description: 'Bills.',
+    source: { agent: 'agent.ts' },
+    protocols: PROTOCOLS,
+    listing: { pricing },
+  };
+  return bundled(project({ 'hireable.yaml': stringify(file), 'agent.ts': AGENT }));
+}
+
+/** The app as it is in a Marketplace image. */
+function released(app: string, terms: object) {
+  const copy = folder();
+  cpSync(app, copy, { recursive: true });
+  writeFileSync(join(copy, BILLING_FILE), JSON.stringify(terms));
+  return copy;
+}
+
+async function buyerAccount() {
+  const aws = await startMetering();
+  onTestFinished(aws.stop);
+  return aws;
+}
+
+const idle = (server) => expect.poll(async () => (await server.ping()).status, EVENTUALLY).toBe('Healthy');
+const summarize = (words: number, fail = false) => ({ skill: 'summarize', input: { words, fail } });
+
+describe('usage pricing', () => {
+  let own: string;
+  let app: string;
+  beforeAll(async () => {
+    own = await bundle(USAGE);
+    app = released(own, USAGE_TERMS);
+  });
+
+  test("bills nothing, and calls nobody, in the seller's own image", async () => {
+    const aws = await buyerAccount();
+    const server = await serve(own, 'http', aws.env);
+    expect(await server.post(summarize(3))).toEqual({ output: 'done' });
+    await server.stop(5000);
+    expect(aws.requests).toEqual([]);
+  });
+
+  test('has its code in a file of its own, which a free product lacks', async () => {
+    expect(readFileSync(join(own, 'index.cjs'), 'utf8')).not.toContain('UsageDimension');
+    expect(readdirSync(own).filter((file) => file.startsWith('billing'))).toEqual(['billing-usage.cjs']);
+    expect(readdirSync(await bundled(SUMMARIZER)).filter((file) => file.startsWith('billing'))).toEqual([]);
+  });
+
+  test.for(PROTOCOLS)('bills a completed call over %s, and not a failed or invalid one', async (protocol) => {
+    const aws = await buyerAccount();
+    const server = await serve(app, protocol, aws.env);
+    const agent = await connect({ protocol, url: server.endpoint });
+    await agent.call('summarize', { words: 3 });
+    await expect(agent.call('summarize', { words: 50, fail: true })).rejects.toThrow('no');
+    await expect(agent.call('summarize', { words: 'many' })).rejects.toThrow('words');
+    await agent.close();
+    await server.stop(5000);
+    expect(aws.bill()).toEqual({ calls: 1, words: 3 });
+  });
+
+  test('counts a record once when its replies are lost, and stays busy until it is in', async () => {
+    const aws = await buyerAccount();
+    const server = await serve(app, 'http', aws.env);
+    aws.intercept = (_, perform) => perform() && aws.refuse('InternalServiceErrorException', 500);
+    await server.post(summarize(0));
+    await expect.poll(() => aws.requests.length, EVENTUALLY).toBeGreaterThan(5);
+    expect((await server.ping()).status).toBe('HealthyBusy');
+
+    aws.intercept = undefined;
+    await idle(server);
+    expect(aws.bill()).toEqual({ calls: 1 });
+  });
+
+  test('splits a quantity that is too large for one record', async () => {
+    const aws = await buyerAccount();
+    const server = await serve(app, 'http', aws.env);
+    await server.post(summarize(5e9));
+    await idle(server);
+    expect(aws.bill()).toEqual({ calls: 1, words: 5e9 });
+  });
+
+  test('bills a replayed run once, on the instance that ends it, and a cancelled one never', async () => {
+    const aws = await buyerAccount();
+    const env = { ...aws.env, AGENT_STORE: `file:${folder()}` };
+    const [first, second] = await Promise.all([serve(app, 'http', env), serve(app, 'http', env)]);
+    const [kept, dropped] = await Promise.all(
+      [10, 500].map((words) => first.post({ skill: 'review', input: { words } })),
+    );
+    expect(await first.post({ runId: dropped.runId, cancel: true })).toMatchObject({ status: 'cancelled' });
+    expect(await second.post({ runId: kept.runId, answer: true })).toMatchObject({ status: 'completed' });
+    await idle(second);
+
+    const sent = aws.requests.length;
+    expect(await first.post({ runId: kept.runId })).toMatchObject({ status: 'completed' });
+    await idle(first);
+    expect([aws.bill(), aws.requests.length]).toEqual([{ words: 11 }, sent]);
+  });
+
+  test('bills a run once when another instance takes it over', async () => {
+    const aws = await buyerAccount();
+    const env = { ...aws.env, AGENT_STORE: `file:${folder()}` };
+    const [first, second] = await Promise.all([serve(app, 'http', { ...env, HANG: '1' }), serve(app, 'http', env)]);
+    const { runId } = await first.post({ skill: 'grind', input: { words: 7 } });
+    await expect.poll(async () => (await first.post({ runId })).progress, EVENTUALLY).toEqual({ message: 'read' });
+    process.kill(first.pid, 'SIGKILL');
+
+    expect(await second.post({ runId, wait: true })).toMatchObject({ output: 'done' });
+    await idle(second);
+    expect(aws.bill()).toEqual({ words: 7 });
+  });
+
+  test.for(['before', 'after'])('bills once when an instance dies %s its record arrives', async (when) => {
+    const aws = await buyerAccount();
+    const env = { ...aws.env, AGENT_STORE: `file:${folder()}` };
+    const [first, second] = await Promise.all([serve(app, 'http', env), serve(app, 'http', env)]);
+    const { runId } = await first.post({ skill: 'review', input: { words: 10 } });
+    aws.intercept = async (_, perform) => {
+      if (when === 'after') perform();
+      process.kill(first.pid, 'SIGKILL');
+      await first.ended;
+      return aws.refuse('InternalServiceErrorException', 500);
+    };
+    await Promise.allSettled([first.post({ runId, answer: true }), first.ended]);
+
+    aws.intercept = undefined;
+    expect(await second.post({ runId })).toMatchObject({ status: 'completed' });
+    await idle(second);
+    expect(aws.bill()).toEqual({ words: 11 });
+    expect(aws.requests.at(-1)).toEqual(aws.requests.at(-2));
+  });
+
+  test('bills a repeated A2A message once, on any instance, but not other work under its id', async () => {
+    const aws = await buyerAccount();
+    for (const words of [3, 3, 20]) {
+      const server = await serve(app, 'a2a', aws.env);
+      const message = {
+        messageId: 'm',
+        contextId: 'c',
+        role: 'ROLE_USER',
+        parts: [{ data: { words } }],
+        metadata: { skill: 'summarize' },
+      };
+      const send = () =>
+        server.post({ jsonrpc: '2.0', id: 1, method: 'SendMessage', params: { message } }, { 'a2a-version': '1.0' });
+      for (const reply of [await send(), await send()])
+        expect(reply.result.task.status.state).toBe('TASK_STATE_COMPLETED');
+      await server.stop(5000);
+    }
+    expect(aws.bill()).toEqual({ calls: 2, words: 23 });
+  });
+
+  test('does not start without a subscription, but does when it is only throttled', async () => {
+    const aws = await buyerAccount();
+    aws.subscribed = false;
+    await expect(serve(app, 'http', aws.env)).rejects.toThrow(
+      /CustomerNotEntitledException[^]*aws-marketplace:MeterUsage/,
+    );
+
+    for (const answer of ['ThrottlingException', 'DryRunOperation']) {
+      aws.intercept = () => aws.refuse(answer);
+      await idle(await serve(app, 'http', aws.env));
+    }
+  });
+
+  test('refuses new work once its records are denied, and logs what went unbilled', async () => {
+    const aws = await buyerAccount();
+    const server = await serve(app, 'http', aws.env);
+    aws.intercept = () => aws.refuse('AccessDeniedException');
+    await server.post(summarize(0));
+    await expect
+      .poll(server.logs)
+      .toContainEqual(expect.objectContaining({ message: 'usage not billed', dimension: 'calls', quantity: 1 }));
+    expect((await server.post(summarize(0))).error.code).toBe('not_entitled');
+
+    aws.intercept = undefined;
+    expect(await server.post(summarize(0))).toEqual({ output: 'done' });
+  });
+});
+
+describe('contract pricing', () => {
+  test('starts for the holder of any tier, and for nobody else', async () => {
+    const [aws, app] = [await buyerAccount(), released(await bundle(CONTRACT), CONTRACT_TERMS)];
+    await expect(serve(app, 'http', aws.env)).rejects.toThrow(
+      /NoEntitlementsAllowed[^]*license-manager:CheckoutLicense/,
+    );
+
+    aws.tiers = ['company'];
+    const server = await serve(app, 'http', aws.env);
+    const asked = aws.requests.length;
+    expect(await server.post(summarize(3))).toEqual({ output: 'done' });
+    expect(aws.requests).toHaveLength(asked);
+  });
+});
+
+describe('a subscription that was confirmed', () => {
+  async function anHourLater(failure: object) {
+    const check = vi
+      .fn<() => Promise<void>>()
+      .mockResolvedValueOnce()
+      .mockRejectedValue(Object.assign(new Error(), failure));
+    const subscription = new Subscription(check);
+    await subscription.open();
+    const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 3_600_000);
+    const calls = Promise.allSettled([subscription.admit(), subscription.admit()]);
+    const outcomes = await calls.finally(() => clock.mockRestore());
+    expect(check).toHaveBeenCalledTimes(2);
+    return outcomes.map(({ status }) => status);
+  }
+
+  test('is asked about again, as in a session restored from an old snapshot', async () => {
+    const ended = { name: 'NoEntitlementsAllowedException', $metadata: { httpStatusCode: 400 } };
+    expect(await anHourLater(ended)).toEqual(['rejected', 'rejected']);
+  });
+
+  test('outlasts an outage at AWS, but not a blocked network', async () => {
+    expect(await anHourLater({ $metadata: { httpStatusCode: 503 } })).toEqual(['fulfilled', 'fulfilled']);
+    expect(await anHourLater({ name: 'TimeoutError' })).toEqual(['rejected', 'rejected']);
+  });
+});
