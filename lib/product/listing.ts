@@ -14,6 +14,12 @@ const text = (max: number) =>
 const link = z.url({ protocol: /^https$/, error: 'an https URL' }).max(2048);
 const s3Link = link.regex(/^https:\/\/([^/]+\.)?s3[.-]([^/]+\.)?amazonaws\.com\//, 'the https URL of an object in S3');
 
+/** A price under each paid model. */
+export const PRICES = {
+  usage: z.string().regex(/^\d+(\.\d{1,8})?$/, 'US dollars with up to 8 decimals, such as 0.002'),
+  contract: z.string().regex(/^\d+(\.\d{1,3})?$/, 'US dollars with up to 3 decimals, such as 1200'),
+};
+
 const dimension = z.strictObject({
   name: text(500).optional().describe('What the bill calls it. Default: its key'),
   description: text(1000).describe('What one unit is'),
@@ -21,17 +27,10 @@ const dimension = z.strictObject({
     .enum(['Requests', 'Units', 'Users', 'Hosts', 'MB', 'GB', 'TB'])
     .optional()
     .describe('Default: Requests for usage, Units for a contract'),
-  price: z
-    .string()
-    .regex(/^\d+(\.\d{1,8})?$/, 'US dollars with up to 8 decimals, such as 0.002')
-    .optional()
-    .describe('usage: US dollars for each unit'),
+  price: PRICES.usage.optional().describe('usage: US dollars for each unit'),
   skills: z.array(z.string()).optional().describe('usage: each completed call of these skills bills one unit'),
   prices: z
-    .partialRecord(
-      z.enum(['1', '12', '24', '36']),
-      z.string().regex(/^\d+(\.\d{1,3})?$/, 'US dollars with up to 3 decimals, such as 1200'),
-    )
+    .partialRecord(z.enum(['1', '12', '24', '36']), PRICES.contract)
     .optional()
     .describe('contract: US dollars for a term of 1, 12, 24 or 36 months'),
 });
@@ -57,6 +56,12 @@ const pricing = z
       .record(z.string().regex(/^[\w.-]{1,100}$/, 'up to 100 letters, digits, _ . and -'), dimension)
       .default({})
       .describe('What is billed, by key. A key is permanent, and is what ctx.meter takes'),
+    selfMetered: z
+      .boolean()
+      .optional()
+      .describe(
+        'For a server, dockerfile or image source: states that its own code meters usage or checks the licence',
+      ),
   })
   .superRefine(({ model, dimensions }, context) => {
     const refuse = (message: string, ...path: string[]) =>

@@ -22,6 +22,9 @@ export interface Change {
 
 const OFFER = 'Offer@1.0';
 
+/** Stands for the offer that `createOffer` makes in the same set. */
+export const NEW_OFFER = '$Offer.Entity.Identifier';
+
 function productType({ listing }: Product): string {
   return listing.deployment === 'api' ? 'SaaSProduct@1.0' : 'ContainerProduct@1.0';
 }
@@ -34,12 +37,21 @@ export function offerChange(offerId: string, type: string, details: object): Cha
   return { ChangeType: type, Entity: { Type: OFFER, Identifier: offerId }, DetailsDocument: details };
 }
 
+export function createOffer(productId: string): Change {
+  return {
+    ChangeType: 'CreateOffer',
+    ChangeName: 'Offer',
+    Entity: { Type: OFFER },
+    DetailsDocument: { ProductId: productId },
+  };
+}
+
 /** One change set that takes a container product from nothing to a Limited listing with its public offer. */
-export function createListing(product: Product): Change[] {
+export function createListing(product: Product, existing: { productId?: string; offerId?: string } = {}): Change[] {
   const { pricing, testAccounts, refundPolicy } = product.listing;
-  const productId = '$Product.Entity.Identifier';
+  const { productId = '$Product.Entity.Identifier', offerId = NEW_OFFER } = existing;
   const onProduct = (type: string, details: object) => productChange(product, productId, type, details);
-  const onOffer = (type: string, details: object) => offerChange('$Offer.Entity.Identifier', type, details);
+  const onOffer = (type: string, details: object) => offerChange(offerId, type, details);
   const dimensions = dimensionDetails(pricing);
   const name = `Public offer for ${titleOf(product)}`.replace(/[\\<>]/g, '');
 
@@ -57,12 +69,7 @@ export function createListing(product: Product): Change[] {
       Repositories: [{ RepositoryName: repositoryName(product), RepositoryType: 'ECR' }],
     }),
     onProduct('ReleaseProduct', {}),
-    {
-      ChangeType: 'CreateOffer',
-      ChangeName: 'Offer',
-      Entity: { Type: OFFER },
-      DetailsDocument: { ProductId: productId },
-    },
+    createOffer(productId),
     onOffer('UpdateInformation', { Name: name, Description: name }),
     // A seller reports that the Free model is refused, and that an offer with no pricing terms is free.
     pricing.model !== 'free' && onOffer('UpdatePricingTerms', pricingTerms(pricing)),
@@ -109,8 +116,14 @@ export function addVersion(edition: Edition, productId: string, protocol: Listed
       VersionTitle: versionTitle(product, protocol),
       ReleaseNotes: product.listing.releaseNotes ?? `Optional update: version ${product.version}.`,
     },
-    DeliveryOptions: [{ DeliveryOptionTitle: `${label} on AgentCore`, Details: { EcrDeliveryOptionDetails: details } }],
+    DeliveryOptions: [
+      { DeliveryOptionTitle: deliveryOptionTitle(protocol), Details: { EcrDeliveryOptionDetails: details } },
+    ],
   });
+}
+
+export function deliveryOptionTitle(protocol: ListedProtocol): string {
+  return `${CONTRACTS[protocol].label} on AgentCore`;
 }
 
 /** The one delivery option of a product that the seller hosts. Its endpoint speaks the product's first protocol. */

@@ -1,3 +1,4 @@
+import type { Product } from '../../product/product.js';
 import { buyerSettings, type Edition, listedProtocols, titleOf } from './edition.js';
 import { listedVariables, MAX_USAGE_INSTRUCTIONS, usageInstructions } from './usage-instructions.js';
 
@@ -19,7 +20,9 @@ export function listingProblems(edition: Edition, { create = false } = {}): List
     ...required('guideUrl', listing.guideUrl, 'Marketplace does not host the guide: say where you publish guide.html'),
     ...required('outbound', listing.outbound, 'list each host outside AWS that the agent calls, or write [] for none'),
     ...(create ? creationProblems(edition) : []),
-    ...(listing.deployment === 'container' ? containerProblems(edition) : []),
+    ...(listing.deployment === 'container'
+      ? [...containerProblems(edition), ...meteringProblems(edition.product)]
+      : []),
     ...pricingProblems(edition),
   ];
 }
@@ -32,14 +35,20 @@ function required(key: string, value: unknown, fix: string): ListingProblem[] {
   return value === undefined ? [{ key: `listing.${key}`, message: `is missing; ${fix}` }] : [];
 }
 
-function* creationProblems({ product }: Edition): Iterable<ListingProblem> {
-  const { highlights, keywords, categories, logoUrl, support, refundPolicy, pricing } = product.listing;
+/** What the listing's page cannot do without. */
+export function* textProblems(product: Product): Iterable<ListingProblem> {
+  const { highlights, keywords, categories, logoUrl, support } = product.listing;
   if (titleOf(product).length < 2) yield* required('title', undefined, 'a title has 2 to 72 characters');
   yield* required('highlights', highlights[0], 'give one to three selling points');
   yield* required('keywords', keywords[0], 'give 1 to 15 words that buyers search for');
   yield* required('categories', categories[0], 'give one to three, such as Application Development');
   yield* required('logoUrl', logoUrl, 'give the URL of a PNG or JPG in S3');
   yield* required('support', support, 'say how buyers reach you');
+}
+
+function* creationProblems({ product }: Edition): Iterable<ListingProblem> {
+  const { refundPolicy, pricing } = product.listing;
+  yield* textProblems(product);
   if (pricing.model === 'usage' || pricing.model === 'contract') {
     yield* required('refundPolicy', refundPolicy, 'a paid product must state one');
   }
@@ -68,6 +77,32 @@ function* containerProblems(edition: Edition): Iterable<ListingProblem> {
   if (longest > MAX_USAGE_INSTRUCTIONS) {
     const message = `makes the usage instructions ${longest} characters long, and Marketplace takes ${MAX_USAGE_INSTRUCTIONS}; join hosts as *.example.com`;
     yield { key: 'listing.outbound', message };
+  }
+}
+
+/** A paid image in which nothing bills would be given away, and Marketplace's review would refuse it. */
+function* meteringProblems({ source: { kind }, listing }: Product): Iterable<ListingProblem> {
+  const { model, dimensions, selfMetered } = listing.pricing;
+  if (model !== 'usage' && model !== 'contract') return;
+  const runsOurCode = kind === 'agent' || kind === 'stdio' || kind === 'a2a';
+  if (runsOurCode && selfMetered) {
+    yield {
+      key: 'listing.pricing.selfMetered',
+      message: `would bill twice, since hireable bills for ${kind} sources; remove it`,
+    };
+  }
+  if (!runsOurCode && !selfMetered) {
+    const call = model === 'usage' ? 'MeterUsage' : 'CheckoutLicense';
+    const message = `is missing; hireable does not see the calls of ${kind} sources, so call ${call} in your own code and set this to true`;
+    yield { key: 'listing.pricing.selfMetered', message };
+  }
+  if (model === 'contract' || kind === 'agent') return;
+  for (const [name, { skills = [] }] of Object.entries(dimensions)) {
+    const key = `listing.pricing.dimensions.${name}.skills`;
+    if (runsOurCode && skills.length === 0)
+      yield { key, message: `is missing; ${kind} sources have no ctx.meter, so nothing would be billed` };
+    if (!runsOurCode && skills.length > 0)
+      yield { key, message: `has no effect, since ${kind} sources meter for themselves; remove it` };
   }
 }
 

@@ -1,0 +1,53 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { leadsOnlyRoute, planOffer } from '../../marketplace/release/offers.js';
+import { loadProduct } from '../../product/load.js';
+import { type ConsentOptions, carryOut, withConsentOptions } from '../consent.js';
+import { printResult } from '../print.js';
+
+interface Options extends ConsentOptions {
+  readonly buyer?: readonly string[];
+  readonly expires?: string;
+  readonly months: number;
+  readonly price?: Readonly<Record<string, string>>;
+  readonly name?: string;
+  readonly eula?: string;
+  readonly leadsOnly?: boolean;
+}
+
+export default function (command: Command): void {
+  command
+    .argument('[folder]', "the product's folder", '.')
+    .option('--buyer <account>', "the buyer's AWS account id; may be repeated", addBuyers)
+    .option('--expires <day>', 'the last day on which it can be accepted, as YYYY-MM-DD')
+    .option('--price <dimension=dollars>', 'in place of the listed price; may be repeated', addPrice)
+    .option('--months <count>', 'how long the prices hold once it is accepted', Number, 12)
+    .option('--name <name>', 'what the buyer sees it as')
+    .option('--eula <url>', 'a licence agreement in S3, in place of the listed one')
+    .addOption(
+      new Option('--leads-only', 'explain how to be public and sell by private offer alone').conflicts('buyer'),
+    );
+  withConsentOptions(command).action(async (folder: string, options: Options) => {
+    const product = loadProduct(folder);
+    if (options.leadsOnly)
+      return printResult(options, { ok: true, route: leadsOnlyRoute(product) }, ({ route }) => route);
+
+    const { buyer: buyers = [], expires = '', price: prices = {}, months, name, eula: eulaUrl } = options;
+    await carryOut(
+      options,
+      (catalog) => planOffer(catalog, product, { buyers, expires, prices, months, name, eulaUrl }),
+      ({ offerId }) =>
+        `The offer is ${offerId}. The buyer finds it under Private offers in the AWS Marketplace console.`,
+    );
+  });
+}
+
+/** The console shows an account as 1234-5678-9012. */
+function addBuyers(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((account) => account.trim().replaceAll('-', ''))];
+}
+
+function addPrice(text: string, earlier: Options['price']): Options['price'] {
+  const [, key, price] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+  if (!key || !price) throw new InvalidArgumentError('Write it as DIMENSION=DOLLARS, such as calls=0.002.');
+  return { ...earlier, [key]: price };
+}

@@ -1,0 +1,52 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { HireableError, UsageError } from '../errors.js';
+import { Catalog, DEFAULT_TIMEOUT_MINUTES } from '../marketplace/release/catalog.js';
+import { describeProposal, type Plan } from '../marketplace/release/plan.js';
+import { type OutputOptions, printProgress, printResult } from './print.js';
+
+export interface ConsentOptions extends OutputOptions {
+  readonly yes?: boolean;
+  readonly dryRun?: boolean;
+  readonly profile?: string;
+  readonly timeout: number;
+}
+
+/** The options of every command that changes something on Marketplace. */
+export function withConsentOptions(command: Command): Command {
+  return command
+    .option('--dry-run', 'check everything and show the plan, but change nothing')
+    .option('-y, --yes', 'carry the plan out without asking')
+    .option('--profile <name>', "the AWS profile of the seller's account")
+    .option('--timeout <minutes>', 'how long to wait for each change', minutes, DEFAULT_TIMEOUT_MINUTES);
+}
+
+/** Shows the plan, and carries it out on a yes. */
+export async function carryOut<Result extends object>(
+  options: ConsentOptions,
+  makePlan: (catalog: Catalog) => Promise<Plan<Result>>,
+  describe: (result: Result) => string,
+): Promise<void> {
+  // The registry login makes its own client, and must be of the same account.
+  if (options.profile) process.env.AWS_PROFILE = options.profile;
+  const plan = await makePlan(new Catalog({ timeoutMinutes: options.timeout, onProgress: printProgress }));
+  if (options.dryRun) return printResult(options, { ok: true, plan }, () => describeProposal(plan));
+
+  printProgress(`\n${describeProposal(plan)}\n`);
+  if (plan.steps.length > 0 && !options.yes) await ask();
+  const result = await plan.perform();
+  printResult(options, { ok: true, ...result, plan }, () => describe(result));
+}
+
+async function ask(): Promise<void> {
+  if (!process.stdin.isTTY)
+    throw new UsageError('Nothing was changed: there is no terminal to ask on. Add --yes to go ahead.');
+  const { confirm } = await import('@inquirer/prompts');
+  // Ctrl-C rejects the prompt, and is a no.
+  const yes = await confirm({ message: 'Go ahead?', default: false }, { output: process.stderr }).catch(() => false);
+  if (!yes) throw new HireableError('Nothing was changed.');
+}
+
+function minutes(text: string): number {
+  if (!/^\d+(\.\d+)?$/.test(text)) throw new InvalidArgumentError('Give a number of minutes.');
+  return Number(text);
+}

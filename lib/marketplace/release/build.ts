@@ -1,0 +1,104 @@
+import { BILLING_FILE, type BillingTerms, type Protocol } from '../../../containers/contract.js';
+import { HireableError, UsageError } from '../../errors.js';
+import { baseOf } from '../../image/base.js';
+import type { BuiltApp } from '../../image/built-app.js';
+import { withScratch } from '../../image/cache.js';
+import { plainImage } from '../../image/compose.js';
+import { hashOf } from '../../image/digest.js';
+import type { Image } from '../../image/image.js';
+import { readImage, writeImage } from '../../image/location.js';
+import { productImage } from '../../image/product-image.js';
+import { formatReference, parseReference } from '../../image/reference.js';
+import type { Product } from '../../product/product.js';
+import { type Report, reportOf, waiversOf } from '../../verify/report.js';
+import { judge } from '../../verify/rule.js';
+import { IMAGE_RULES } from '../../verify/rules/image.js';
+import { judgeLayers } from '../../verify/rules/layers.js';
+import { verify } from '../../verify/verify.js';
+import { describeFindings } from '../../verify/wording.js';
+import type { Edition } from '../kit/edition.js';
+import { type ReleaseRecord, recordOf, stamped } from './record.js';
+
+export interface BuildOptions {
+  /** For a `dockerfile` or `image` source: the image to release. */
+  readonly image?: string;
+  /** For any other source: in place of `image.base`. */
+  readonly base?: string;
+  /** Real values for the product's variables, for its examples. */
+  readonly envFile?: string;
+}
+
+/** A product that has passed its checks, and lacks only what Marketplace assigns. */
+export interface Build {
+  /** Warnings, and what could not be checked. */
+  readonly notes: readonly string[];
+  recordWith(billing: BillingTerms | undefined): ReleaseRecord;
+  imageOf(protocol: Protocol, billing: BillingTerms | undefined): Promise<Image>;
+}
+
+interface Source {
+  /** Names its content. */
+  readonly identity: unknown;
+  readonly reports: readonly Report[];
+  imageOf(protocol: Protocol, record: ReleaseRecord, files: Record<string, string>): Promise<Image>;
+}
+
+/** Throws unless the product passes the whole rule catalogue, so that no tag is spent on an image that must fail. */
+export async function checkedBuild(edition: Edition, app: BuiltApp | undefined, options: BuildOptions): Promise<Build> {
+  const { product } = edition;
+  const source = await (app ? ownSource(product, app, options) : givenSource(product, options));
+  const recordWith = (billing?: BillingTerms) => recordOf(edition, hashOf([source.identity, billing]));
+  const imageOf = (protocol: Protocol, billing?: BillingTerms) =>
+    source.imageOf(protocol, recordWith(billing), billing ? { [BILLING_FILE]: JSON.stringify(billing) } : {});
+
+  const whole = reportOf(
+    await judge(IMAGE_RULES, { ...(await imageOf(product.protocols[0])), isArchive: false }),
+    waiversOf(product),
+  );
+  const reports = [...source.reports, whole];
+  const findings = [...new Map(reports.flatMap((one) => one.findings).map((one) => [hashOf(one), one])).values()];
+  if (reports.some(({ ok }) => !ok)) {
+    throw new HireableError(`${product.name} is not fit for release.\n\n${describeFindings(findings)}`);
+  }
+  const unstarted = reports.flatMap(({ notChecked }) => notChecked).find(({ rule }) => rule === 'starts');
+  const notes = [describeFindings(findings), unstarted ? `The image was not started: ${unstarted.reason}.` : ''];
+  return { notes: notes.filter(Boolean), recordWith, imageOf };
+}
+
+async function ownSource(
+  product: Product,
+  app: BuiltApp,
+  { image, base: named, envFile }: BuildOptions,
+): Promise<Source> {
+  if (image) throw new UsageError(`--image is for dockerfile and image sources. This product's image is built here.`);
+  const reference = named ? parseReference(named) : baseOf(product);
+  const base = await readImage(reference);
+  // A tag that is not locked may move between a kill and the next run, which must still know its own image.
+  const isUnlocked = reference.kind === 'registry' && !reference.digest;
+  return {
+    identity: [app.hash, isUnlocked ? formatReference(reference) : base.configBlob.digest],
+    reports: [await verify({ product, envFile }), reportOf(await judgeLayers(base.layers), waiversOf(product))],
+    imageOf: async (protocol, record, files) =>
+      stamped(await productImage(product, app, base, { files }), protocol, record),
+  };
+}
+
+async function givenSource(product: Product, { image: named, base, envFile }: BuildOptions): Promise<Source> {
+  if (base) throw new UsageError(`--base does not apply to a ${product.source.kind} source. Give --image.`);
+  if (!named && product.source.kind === 'dockerfile') {
+    throw new UsageError(
+      'Build the Dockerfile for linux/arm64, and name the result with --image: REGISTRY/REPO:TAG, oci:DIR or docker-archive:FILE.',
+    );
+  }
+  const image = plainImage(await readImage(named ?? baseOf(product)));
+  // The copy is what gets checked, since the original may sit in an index, beside attestations.
+  const report = await withScratch(async (path) => {
+    await writeImage(image, { kind: 'oci', path });
+    return verify({ product, envFile, image: `oci:${path}` });
+  });
+  return {
+    identity: image.configBlob.digest,
+    reports: [report],
+    imageOf: (protocol, record, files) => stamped(image, protocol, record, files),
+  };
+}

@@ -1,0 +1,127 @@
+import * as api from '@aws-sdk/client-marketplace-catalog';
+import { AwsError, awsClient, waitFor } from '../../aws.js';
+import { hashOf } from '../../image/digest.js';
+import type { Change } from '../kit/changes.js';
+import { MARKETPLACE_REGION } from '../kit/edition.js';
+import { ChangeSetFailure, requestUrl } from './failure.js';
+
+const IN_CATALOG = { Catalog: 'AWSMarketplace' };
+
+export const DEFAULT_TIMEOUT_MINUTES = 180;
+
+/** A change set that is safe to ask for twice. */
+export interface Request {
+  /** What it does, as in "add version 1.0.0-mcp". */
+  readonly label: string;
+  /** What makes two requests the same one. It is kept in the set's name, since we keep no state of our own. */
+  readonly identity: unknown;
+  readonly changes: readonly Change[];
+  /** Whether it is made anew after the same request has succeeded, as a return to an earlier text must be. */
+  readonly repeatable?: boolean;
+}
+
+export interface CatalogOptions {
+  /** How long to wait for each change set, and for each lock. */
+  readonly timeoutMinutes?: number;
+  readonly onProgress?: (message: string) => void;
+}
+
+/** The seller's side of the Marketplace Catalog API. */
+export class Catalog {
+  readonly progress: (message: string) => void;
+  readonly #client = awsClient(api.MarketplaceCatalogClient, { region: MARKETPLACE_REGION });
+  readonly #timeoutSeconds: number;
+
+  constructor({ timeoutMinutes = DEFAULT_TIMEOUT_MINUTES, onProgress = () => {} }: CatalogOptions = {}) {
+    this.progress = onProgress;
+    this.#timeoutSeconds = timeoutMinutes * 60;
+  }
+
+  describe(id: string): Promise<api.DescribeEntityResponse> {
+    return this.#client.send(new api.DescribeEntityCommand({ ...IN_CATALOG, EntityId: id }));
+  }
+
+  list(EntityType: string, EntityTypeFilters?: api.EntityTypeFilters): Promise<api.EntitySummary[]> {
+    const pages = api.paginateListEntities({ client: this.#client }, { ...IN_CATALOG, EntityType, EntityTypeFilters });
+    return itemsOf(pages, (page) => page.EntitySummaryList);
+  }
+
+  /** The set that is carrying the request out, or has done so. */
+  async find(request: Request): Promise<api.ChangeSetSummaryListItem | undefined> {
+    return (await this.#attempts(request)).find((set) => counts(set, request));
+  }
+
+  /** Gives the id of the request's set, which it starts unless there is one. */
+  start(request: Request): Promise<string> {
+    let hasWaited = false;
+    const unlessLocked = (error: unknown) => {
+      if (!(error instanceof AwsError && error.code === 'ResourceInUseException')) throw error;
+      if (!hasWaited) this.progress(`Waiting for another change to end. ${error.message}`);
+      hasWaited = true;
+      return undefined;
+    };
+    const what = 'the change or review that locks the listing';
+    return waitFor(what, () => this.#joinOrStart(request).catch(unlessLocked), this.#timeoutSeconds);
+  }
+
+  /** Starts the request or joins it, and waits for its end. Gives the id of each entity that a change named. */
+  async apply(request: Request): Promise<Readonly<Record<string, string>>> {
+    const id = await this.start(request);
+    const what = `Marketplace to ${request.label}`;
+    this.progress(`Waiting for ${what}. You may stop, and run the same command later.\n  ${requestUrl(id)}`);
+    const ended = async () => {
+      const set = await this.#client.send(new api.DescribeChangeSetCommand({ ...IN_CATALOG, ChangeSetId: id }));
+      return !isOpen(set) && set;
+    };
+    const set = await waitFor(what, ended, this.#timeoutSeconds);
+    if (set.Status !== 'SUCCEEDED') throw new ChangeSetFailure(request.label, set);
+    return namedEntities(set);
+  }
+
+  async #joinOrStart(request: Request): Promise<string | undefined> {
+    const attempts = await this.#attempts(request);
+    const standing = attempts.find((set) => counts(set, request));
+    if (standing) return standing.ChangeSetId;
+    const command = new api.StartChangeSetCommand({
+      ...IN_CATALOG,
+      ChangeSet: request.changes as api.Change[],
+      ChangeSetName: nameOf(request),
+      // The token covers a set that is too new to be listed. It moves on after each one that has ended, since
+      // Marketplace might answer the old token with the old failure.
+      ClientRequestToken: hashOf([request.changes, attempts.map(({ ChangeSetId }) => String(ChangeSetId)).sort()]),
+    });
+    return (await this.#client.send(command)).ChangeSetId;
+  }
+
+  #attempts(request: Request): Promise<api.ChangeSetSummaryListItem[]> {
+    const FilterList = [{ Name: 'ChangeSetName', ValueList: [nameOf(request)] }];
+    const pages = api.paginateListChangeSets({ client: this.#client }, { ...IN_CATALOG, FilterList });
+    return itemsOf(pages, (page) => page.ChangeSetSummaryList);
+  }
+}
+
+function nameOf({ label, identity }: Request): string {
+  return `hireable ${hashOf(identity).slice(0, 16)}: ${label.replace(/[^\w +=.:@-]/g, '')}`.slice(0, 100);
+}
+
+function isOpen({ Status }: { Status?: string }): boolean {
+  return Status === 'PREPARING' || Status === 'APPLYING';
+}
+
+function counts(set: api.ChangeSetSummaryListItem, { repeatable }: Request): boolean {
+  return isOpen(set) || (set.Status === 'SUCCEEDED' && !repeatable);
+}
+
+function namedEntities({ ChangeSet = [] }: api.DescribeChangeSetResponse): Record<string, string> {
+  return Object.fromEntries(
+    ChangeSet.flatMap(({ ChangeName, Entity }) =>
+      ChangeName && Entity?.Identifier ? [[ChangeName, Entity.Identifier.replace(/@.*/, '')]] : [],
+    ),
+  );
+}
+
+async function itemsOf<Page, Item>(pages: AsyncIterable<Page>, pick: (page: Page) => Item[] | undefined) {
+  const items: Item[] = [];
+  for await (const page of pages) items.push(...(pick(page) ?? []));
+  return items;
+}

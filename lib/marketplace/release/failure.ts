@@ -1,0 +1,40 @@
+import type { DescribeChangeSetResponse } from '@aws-sdk/client-marketplace-catalog';
+import { HireableError } from '../../errors.js';
+
+/** What to do about the errors whose message does not say. */
+const FIXES: Readonly<Record<string, string>> = {
+  SCAN_ERROR:
+    "The image failed Marketplace's security scan; that link is the report, and lasts 60 days. Update what it names " +
+    '(`hireable lock` moves to the newest base image). Then raise the version, since a tag cannot be used twice.',
+  DUPLICATE_VERSION_TITLE: 'Raise the version. Marketplace compares titles without case or punctuation.',
+  DUPLICATE_ECR_REPOSITORY_NAME: 'One of your listings has that repository. Choose another with listing.repository.',
+  INVALID_MEDIA: 'Make listing.logoUrl a PNG or JPG in S3 that anyone can read, or a presigned link to one.',
+  MISSING_SELLER_PROFILE_INFORMATION: 'Add a public profile under Settings in the Marketplace Management Portal.',
+};
+
+export function requestUrl(changeSetId: string): string {
+  return `https://aws.amazon.com/marketplace/management/requests/${changeSetId}`;
+}
+
+/** A change set that failed or was cancelled. */
+export class ChangeSetFailure extends HireableError {
+  readonly codes: readonly string[];
+
+  constructor(label: string, set: DescribeChangeSetResponse) {
+    const errors = (set.ChangeSet ?? []).flatMap(({ ChangeType, ErrorDetailList = [] }) =>
+      ErrorDetailList.map(({ ErrorCode: code = '', ErrorMessage }) => ({
+        code,
+        lines: [`${ChangeType}: ${code}: ${ErrorMessage}`, ...(FIXES[code] ? [`  ${FIXES[code]}`] : [])],
+      })),
+    );
+    const lines = [
+      ...errors.flatMap((error) => error.lines),
+      set.FailureDescription,
+      set.Status === 'CANCELLED' && 'The request was cancelled. The same command makes it again.',
+      set.FailureCode === 'SERVER_FAULT' && "The fault is Marketplace's own. The same command tries again.",
+      requestUrl(String(set.ChangeSetId)),
+    ];
+    super([`Marketplace did not ${label}.`, ...lines.filter(Boolean)].join('\n  '));
+    this.codes = errors.map(({ code }) => code);
+  }
+}

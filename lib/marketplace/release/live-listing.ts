@@ -1,0 +1,112 @@
+import { AwsError } from '../../aws.js';
+import { UsageError } from '../../errors.js';
+import type { Product } from '../../product/product.js';
+import { repositoryName } from '../kit/edition.js';
+import type { Catalog } from './catalog.js';
+
+export interface ListedVersion {
+  readonly VersionTitle?: string;
+  readonly CreationDate?: string;
+  readonly Sources?: readonly { readonly Images?: readonly string[] }[];
+  readonly DeliveryOptions?: readonly { readonly Title?: string }[];
+}
+
+/** A product as `DescribeEntity` gives it. What a listing lacks is null or absent. */
+interface ProductDetails {
+  readonly Description: {
+    readonly ProductCode: string;
+    readonly Visibility: 'Draft' | 'Limited' | 'Public' | 'Restricted';
+    readonly [field: string]: unknown;
+  };
+  readonly SupportInformation?: { readonly Description?: string };
+  readonly Repositories?: readonly { readonly Url: string }[];
+  readonly Dimensions?: readonly { readonly Key: string; readonly Types: readonly string[] }[];
+  readonly Targeting?: { readonly PositiveTargeting?: { readonly BuyerAccounts?: readonly string[] } };
+  readonly Versions?: readonly ListedVersion[];
+}
+
+/** The listing as Marketplace has it, which may differ from the product file. */
+export type LiveListing = Awaited<ReturnType<typeof readListing>>;
+
+export async function readListing(catalog: Catalog, id: string) {
+  const { EntityType = '', DetailsDocument } = await catalog.describe(id);
+  const details = DetailsDocument as unknown as ProductDetails;
+  const keysOf = (type: string) =>
+    (details.Dimensions ?? []).flatMap(({ Key, Types }) => (Types.includes(type) ? Key : []));
+  const text: Record<string, unknown> = {
+    ...details.Description,
+    SupportDescription: details.SupportInformation?.Description,
+  };
+  return {
+    id,
+    type: EntityType.replace(/@.*/, ''),
+    code: details.Description?.ProductCode,
+    visibility: details.Description?.Visibility,
+    /** By the names that `UpdateInformation` takes. */
+    text,
+    repositories: (details.Repositories ?? []).map(({ Url }) => Url),
+    dimensions: { usage: keysOf('ExternallyMetered'), contract: keysOf('Entitled') },
+    allowlist: details.Targeting?.PositiveTargeting?.BuyerAccounts ?? [],
+    /** The newest comes first. */
+    versions: (details.Versions ?? []).toSorted((a, b) => (b.CreationDate ?? '').localeCompare(a.CreationDate ?? '')),
+  };
+}
+
+/** The listing that the product file names, provided that it is of the product's kind. */
+export async function listingOf(catalog: Catalog, { file, listing }: Product): Promise<LiveListing> {
+  const { productId, deployment } = listing;
+  if (!productId) {
+    throw new UsageError(
+      `${file} has no listing.productId. Set it, or make the listing with \`hireable release --create\`.`,
+    );
+  }
+  const live = await readListing(catalog, productId).catch((error) => {
+    if (!(error instanceof AwsError && error.code === 'ResourceNotFoundException')) throw error;
+    throw new UsageError(
+      `This account has no listing ${productId}. Check listing.productId, or choose the seller's account with --profile.`,
+    );
+  });
+  const type = deployment === 'api' ? 'SaaSProduct' : 'ContainerProduct';
+  if (live.type !== type) {
+    throw new UsageError(
+      `${productId} is of type ${live.type}, and listing.deployment: ${deployment} needs a ${type}.`,
+    );
+  }
+  return live;
+}
+
+/** The URL of the product's repository, if the listing has it. Marketplace chooses the host and the prefix. */
+export function findRepository(listing: LiveListing, product: Product): string | undefined {
+  return listing.repositories.find((url) => withoutPrefix(url) === repositoryName(product));
+}
+
+export function repositoryOf(listing: LiveListing, product: Product): string {
+  const url = findRepository(listing, product);
+  if (url) return url;
+  const others = listing.repositories.map(withoutPrefix).join(' or ');
+  const fix = others ? `Set listing.repository to ${others}.` : 'Add it in the Marketplace Management Portal.';
+  throw new UsageError(`${listing.id} has no repository named ${repositoryName(product)}. ${fix}`);
+}
+
+function withoutPrefix(url: string): string {
+  return url.split('/').slice(2).join('/');
+}
+
+/** An image that disagrees with its listing would bill nothing, or refuse to start in every buyer's account. */
+export function requireSamePricing(listing: LiveListing, { listing: { pricing } }: Product): void {
+  const { model, dimensions } = pricing;
+  const paid = model === 'usage' || model === 'contract';
+  const listed = paid ? listing.dimensions[model] : [];
+  const agrees = paid
+    ? Object.keys(dimensions).every((key) => listed.includes(key))
+    : Object.values(listing.dimensions).flat().length === 0;
+  if (agrees) return;
+  const has = Object.entries(listing.dimensions).flatMap(([kind, keys]) =>
+    keys.length > 0 ? `${kind} pricing by ${keys.join(', ')}` : [],
+  );
+  throw new UsageError(
+    `${listing.id} has ${has.join(' and ') || 'no priced dimension'}, but listing.pricing has ${model} pricing` +
+      `${paid ? ` by ${Object.keys(dimensions).join(', ')}` : ''}.\n` +
+      'Make the product file agree, or change the prices in the Marketplace Management Portal first.',
+  );
+}

@@ -1,0 +1,98 @@
+import type { EntitySummary } from '@aws-sdk/client-marketplace-catalog';
+import { UsageError } from '../../errors.js';
+import type { Product } from '../../product/product.js';
+import type { Catalog } from './catalog.js';
+import { type LiveListing, listingOf, requireSamePricing } from './live-listing.js';
+import { type OfferTerms, privateOffer } from './offer-terms.js';
+import type { Plan } from './plan.js';
+
+const PRODUCT_TYPES = ['ContainerProduct', 'SaaSProduct', 'AmiProduct', 'MachineLearningProduct', 'DataProduct'];
+
+export interface Offered {
+  readonly productId: string;
+  readonly offerId: string;
+}
+
+/** The offers that name no buyer. A product has at most one, apart from a free trial. */
+export async function publicOffers(catalog: Catalog, productId: string): Promise<EntitySummary[]> {
+  const offers = await catalog.list('Offer', { OfferFilters: { ProductId: { ValueList: [productId] } } });
+  return offers.filter(({ OfferSummary }) => !OfferSummary?.Targeting?.includes('BuyerAccounts'));
+}
+
+/** Plans a private offer, provided that Marketplace would let its buyers accept it. */
+export async function planOffer(catalog: Catalog, product: Product, terms: OfferTerms): Promise<Plan<Offered>> {
+  const offer = privateOffer(product, terms);
+  const listing = await listingOf(catalog, product);
+  requireSamePricing(listing, product);
+  const notes = listing.visibility === 'Public' ? [] : [await excuseForLimited(catalog, listing, terms.buyers)];
+  if (!(await publicOffers(catalog, listing.id)).some(({ OfferSummary }) => OfferSummary?.State === 'Released')) {
+    throw new UsageError(
+      `${listing.id} has no released public offer, which must come before a private one. ` +
+        'Release it in the Marketplace Management Portal.',
+    );
+  }
+
+  const changes = offer.changes(listing.id);
+  const request = { label: 'make a private offer', identity: changes, changes };
+  const step = {
+    text: `Offer it to ${terms.buyers.join(', ')}, who may accept until ${terms.expires}`,
+    permanent: true,
+  };
+  return {
+    title: `A private offer on ${listing.id}`,
+    steps: (await catalog.find(request)) ? [] : [step],
+    notes: [offer.summary, ...notes],
+    perform: async () => ({ productId: listing.id, offerId: String((await catalog.apply(request)).Offer) }),
+  };
+}
+
+/** Why an offer on a listing that is not public may go ahead. It throws unless there is a reason. */
+async function excuseForLimited(catalog: Catalog, listing: LiveListing, buyers: readonly string[]): Promise<string> {
+  const { id, visibility, allowlist } = listing;
+  const refuse = (why: string) =>
+    new UsageError(
+      `${why}\nGo public with \`hireable release --public\`, and make the offer once AWS has approved that. ` +
+        'To be public without selling at a list price, see `hireable offer --leads-only`.',
+    );
+  if (visibility !== 'Limited') throw refuse(`${id} is ${visibility}, so nobody could accept an offer.`);
+  const other = await anyPublicListing(catalog);
+  if (!other) {
+    throw refuse(
+      `Private offers need an active public listing, and you have none. ${id} is Limited, which is for testing only.`,
+    );
+  }
+  const strangers = buyers.filter((buyer) => !allowlist.includes(buyer));
+  if (strangers.length > 0) {
+    throw refuse(
+      `${id} is Limited, which is for testing only, and ${strangers.join(', ')} cannot see it (listing.testAccounts).`,
+    );
+  }
+  return `${id} is Limited, so this offer is for testing only. It rests on your public listing ${other}, which must be a paid one.`;
+}
+
+async function anyPublicListing(catalog: Catalog): Promise<string | undefined> {
+  for (const type of PRODUCT_TYPES) {
+    const found = (await catalog.list(type)).find(({ Visibility }) => Visibility === 'Public');
+    if (found) return found.EntityId;
+  }
+  return undefined;
+}
+
+/** The way to be found on Marketplace and sell only by private offer. No API sets it up. */
+export function leadsOnlyRoute({ listing: { pricing } }: Product): string {
+  if (pricing.model !== 'contract') {
+    throw new UsageError(
+      `A leads-only listing needs contract pricing, and this product has ${pricing.model} pricing.\n` +
+        'Set listing.pricing.model to contract before the listing is made. Or go public at a list price with ' +
+        '`hireable release --public`, and give chosen buyers their own with `hireable offer`.',
+    );
+  }
+  return `A leads-only listing is public, shows no price, and has a button that asks you for a private offer.
+AWS offers it as a preview, and it is set up in the Marketplace Management Portal.
+
+  1. Be eligible for APN Customer Engagements (ACE), and link your Partner Central account to your seller account.
+  2. Turn on the listing's "Request for private offer" button.
+  3. End every subscription to the public offer, your own tests included.
+  4. Update the listing's pricing visibility, and go public with \`hireable release --public\`.
+  5. Answer each request with \`hireable offer\`.`;
+}

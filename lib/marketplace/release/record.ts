@@ -1,0 +1,102 @@
+// `release` keeps no state. Each image says what it is, and the next release reads that back.
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
+import { unpackTar } from 'modern-tar';
+import { packTar } from 'modern-tar/fs';
+import { CONTRACTS, ENV, type Protocol } from '../../../containers/contract.js';
+import type { OfferedSkill, Offering } from '../../../containers/offering.js';
+import { HireableError } from '../../errors.js';
+import { assembleImage } from '../../image/compose.js';
+import { type Image, layerBlob } from '../../image/image.js';
+import { compressLayer } from '../../image/layer.js';
+import type { Product, Variable } from '../../product/product.js';
+import { buyerSettings, type Edition, listedProtocols } from '../kit/edition.js';
+
+const FORMAT = 1;
+const RECORD_FILE = 'hireable-release.json';
+const FORMAT_LABEL = 'hireable.release.format';
+
+/** What buyers of one release depend on. It holds nothing that their guide does not. */
+export interface ReleaseRecord {
+  /** Names all else that the image was made from. */
+  readonly build: string;
+  readonly version: string;
+  readonly protocols: readonly Protocol[];
+  readonly skills: readonly Omit<OfferedSkill, 'examples'>[];
+  readonly defaultSkill?: string;
+  readonly needs: Offering['needs'];
+  readonly settings: Readonly<Record<string, Omit<Variable, 'description' | 'value'>>>;
+  /** Each as "ACTION on RESOURCE". */
+  readonly permissions: readonly string[];
+  readonly models: Product['models'];
+  readonly outbound: readonly string[];
+  /** Each as "DIMENSION for each call of SKILL". */
+  readonly charges: readonly string[];
+}
+
+export function recordOf({ product, offering }: Edition, build: string): ReleaseRecord {
+  const { version, models, permissions, listing } = product;
+  return {
+    build,
+    version,
+    protocols: listedProtocols(product),
+    skills: offering.skills.map((skill) => ({ ...skill, examples: undefined })),
+    defaultSkill: offering.defaultSkill,
+    needs: offering.needs,
+    settings: Object.fromEntries(
+      buyerSettings(product).map(([name, setting]) => [name, { ...setting, description: undefined }]),
+    ),
+    permissions: permissions.flatMap(({ actions, resources }) =>
+      actions.flatMap((action) => resources.map((resource) => `${action} on ${resource}`)),
+    ),
+    models,
+    outbound: (listing.outbound ?? []).map(({ host }) => host),
+    charges: Object.entries(listing.pricing.dimensions).flatMap(([key, { skills = [] }]) =>
+      skills.map((skill) => `${key} for each call of ${skill}`),
+    ),
+  };
+}
+
+/**
+ * The image as one Marketplace version: it starts `protocol`, and has a last layer with the record and `files`.
+ *
+ * They lie in the root, since a layer that named a folder would reset its owner.
+ */
+export async function stamped(
+  { config, layers }: Image,
+  protocol: Protocol,
+  record: ReleaseRecord,
+  files: Readonly<Record<string, string>> = {},
+): Promise<Image> {
+  const entries = Object.entries({ [RECORD_FILE]: JSON.stringify(record), ...files }).map(
+    ([target, content]) =>
+      ({ type: 'content', target, content, mode: 0o644, mtime: new Date(0), uid: 0, gid: 0 }) as const,
+  );
+  const layer = await compressLayer('release', () => packTar(entries));
+  const { Env, Labels } = config.config ?? {};
+  return assembleImage(
+    {
+      ...config,
+      config: {
+        ...config.config,
+        Env: [...(Env ?? []).filter((entry) => !entry.startsWith(`${ENV.protocol}=`)), `${ENV.protocol}=${protocol}`],
+        ExposedPorts: { [`${CONTRACTS[protocol].port}/tcp`]: {} },
+        Labels: { ...Labels, [FORMAT_LABEL]: String(FORMAT) },
+      },
+      rootfs: { ...config.rootfs, diff_ids: [...config.rootfs.diff_ids, layer.diffId] },
+      history: config.history && [...config.history, { created_by: 'hireable: release' }],
+    },
+    [...layers, layerBlob(layer)],
+  );
+}
+
+/** Nothing, for an image that `hireable release` did not make. */
+export async function readRecord({ config, layers }: Image): Promise<ReleaseRecord | undefined> {
+  const format = config.config?.Labels?.[FORMAT_LABEL];
+  const layer = layers.at(-1);
+  if (!format || !layer) return undefined;
+  if (format !== String(FORMAT)) throw new HireableError('A newer hireable made the last release. Upgrade hireable.');
+  const entries = await unpackTar(gunzipSync(await buffer(layer.open())));
+  const file = entries.find(({ header }) => header.name === RECORD_FILE);
+  return file && JSON.parse(new TextDecoder().decode(file.data));
+}

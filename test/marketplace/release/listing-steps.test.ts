@@ -1,0 +1,106 @@
+import { describe, expect, test } from 'vitest';
+import { Catalog } from '../../../lib/marketplace/release/catalog.js';
+import { requireLiveGuide } from '../../../lib/marketplace/release/guide-link.js';
+import { planGoingPublic, planListingUpdate } from '../../../lib/marketplace/release/listing-steps.js';
+import { REVIEWER } from '../../support/catalog-changes.js';
+import { edition } from '../../support/editions.js';
+import { hostGuide, LISTING, sellerAccount, withListing } from '../../support/seller.js';
+
+async function limited() {
+  const account = await sellerAccount();
+  const product = await account.listed(
+    withListing(edition({ listing: LISTING }).product, { guideUrl: await hostGuide() }),
+  );
+  const update = async (changes = {}, catalog = account.catalog) =>
+    (await planListingUpdate(catalog, withListing(product, changes))).perform();
+  return { ...account, product, update, live: account.aws.products()[0] };
+}
+
+describe('updating the listing', () => {
+  test("shows the fields that differ, and keeps AWS's reviewers among the test accounts", async () => {
+    const { catalog, product, live } = await limited();
+    const plan = await planListingUpdate(
+      catalog,
+      withListing(product, { title: 'Shortener', testAccounts: ['111111111111'] }),
+    );
+    expect(plan.notes).toEqual(['ProductTitle\n  was: "Summarizer"\n  now: "Shortener"']);
+    expect(live.Description.ProductTitle).toBe('Summarizer');
+
+    await plan.perform();
+    expect(live.Description.ProductTitle).toBe('Shortener');
+    expect(live.Targeting.PositiveTargeting.BuyerAccounts).toEqual([REVIEWER, '111111111111']);
+  });
+
+  test('can return to an earlier text', async () => {
+    const { update, live } = await limited();
+    for (const title of ['One', 'Two', 'One']) await update({ title });
+    expect(live.Description.ProductTitle).toBe('One');
+  });
+
+  test('waits for a change that holds the lock', async () => {
+    const { update, live, progress } = await limited();
+    await expect(update({ title: 'One' }, new Catalog({ timeoutMinutes: 0 }))).rejects.toThrow('Gave up');
+    await update({ title: 'Two' });
+    expect(progress).toContainEqual(
+      expect.stringMatching(/^Waiting for another change to end\. .* locked by change set/),
+    );
+    expect(live.Description.ProductTitle).toBe('Two');
+  });
+
+  test('says why a change set ended, and tries it anew when asked again', async () => {
+    const { aws, update, live } = await limited();
+    aws.beforeReply = (operation) => {
+      const fault = { Status: 'FAILED', FailureCode: 'SERVER_FAULT', FailureDescription: 'Internal error' };
+      if (operation === 'StartChangeSet' && aws.sets.length === 2) Object.assign(aws.sets[1], fault);
+    };
+    await expect(update({ title: 'One' })).rejects.toThrow(
+      /did not update the listing\.\n {2}Internal error\n.*tries again/,
+    );
+    await update({ title: 'One' });
+    expect(live.Description.ProductTitle).toBe('One');
+  });
+
+  test('names the fix for a wrong id, a wrong kind of listing, a missing permission and missing text', async () => {
+    const { aws, update } = await limited();
+    await expect(update({ productId: undefined })).rejects.toThrow('release --create');
+    await expect(update({ productId: 'prod-none' })).rejects.toThrow('Check listing.productId');
+    await expect(update({ productId: aws.offers()[0].id })).rejects.toThrow('needs a ContainerProduct');
+    await expect(update({ highlights: [] })).rejects.toThrow('listing.highlights: is missing');
+    aws.allows = () => false;
+    await expect(update()).rejects.toThrow(/aws-marketplace:DescribeEntity.*\nGrant that action/);
+  });
+});
+
+describe('going public', () => {
+  test('needs a version', async () => {
+    const { catalog, product } = await limited();
+    await expect(planGoingPublic(catalog, product)).rejects.toThrow('has no version');
+  });
+
+  test('asks for one review, during which the listing is locked', async () => {
+    const { aws, catalog, product, live, update } = await limited();
+    live.Versions.push({ VersionTitle: '1.0.0-mcp' });
+    const first = await planGoingPublic(catalog, product);
+    expect(first.steps).toMatchObject([{ permanent: true }]);
+    const { message } = await first.perform();
+
+    const second = await planGoingPublic(catalog, product);
+    expect([second.steps, (await second.perform()).message]).toEqual([[], message]);
+    await expect(update({}, new Catalog({ timeoutMinutes: 0.001 }))).rejects.toThrow('review that locks the listing');
+
+    await aws.finish();
+    expect((await (await planGoingPublic(catalog, product)).perform()).message).toBe(`${live.id} is public.`);
+  });
+});
+
+describe("the guide's link", () => {
+  test('may redirect', async () => {
+    await expect(requireLiveGuide(new URL('/moved', await hostGuide()).href)).resolves.toBeUndefined();
+  });
+
+  test('is refused when it is dead', async () => {
+    const guide = await hostGuide();
+    await expect(requireLiveGuide(new URL('/gone', guide).href)).rejects.toThrow('answers with status 404');
+    await expect(requireLiveGuide(guide.replace('http:', 'https:'))).rejects.toThrow('cannot be reached');
+  });
+});
