@@ -5,15 +5,24 @@
  * asynchronous work, and adds its id, as `during`, to the messages that the work writes.
  */
 function preload(): void {
+  type Method = (...args: unknown[]) => boolean;
   const { AsyncLocalStorage } = process.getBuiltinModule('node:async_hooks');
   const requests = new AsyncLocalStorage<string | undefined>();
   // Forks and workers would inherit this.
   process.execArgv.length = 0;
 
-  const { stdin, stdout } = process;
-  const emit: (event: string, ...args: unknown[]) => boolean = stdin.emit.bind(stdin);
+  /** Opening a stream makes its descriptor non-blocking, which would break a server that uses it through `fs`. */
+  function wrapOnFirstUse(name: 'stdin' | 'stdout', method: 'emit' | 'write', wrap: (original: Method) => Method) {
+    const descriptor = { ...Object.getOwnPropertyDescriptor(process, name) };
+    const get = () => {
+      const stream = Object.defineProperty(process, name, descriptor)[name];
+      return Object.assign(stream, { [method]: wrap((stream[method] as Method).bind(stream)) });
+    };
+    Object.defineProperty(process, name, { get });
+  }
+
   let tail = '';
-  stdin.emit = (event: string, ...args: unknown[]) => {
+  wrapOnFirstUse('stdin', 'emit', (emit) => (event, ...args) => {
     // The bridge has gone, and a timer must not keep the server alive.
     if (event === 'end') setTimeout(() => process.exit(), 1000).unref();
     if (event !== 'data') return emit(event, ...args);
@@ -25,14 +34,13 @@ function preload(): void {
       requests.run(/"id":(\d+)}\n$/.exec(tail)?.[1], () => setImmediate(emit, event, line));
     }
     return true;
-  };
+  });
 
-  const write = stdout.write.bind(stdout) as (...args: unknown[]) => boolean;
-  stdout.write = (chunk: unknown, ...args: unknown[]) => {
+  wrapOnFirstUse('stdout', 'write', (write) => (chunk, ...args) => {
     const during = requests.getStore();
     const message = typeof chunk === 'string' && chunk.startsWith('{"') && chunk.includes('"jsonrpc":"2.0"');
     return write(message && during ? `\n{"during":${during},${chunk.slice(1)}` : chunk, ...args);
-  };
+  });
 }
 
 /** For `node --import`. */
