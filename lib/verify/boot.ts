@@ -67,7 +67,7 @@ export async function boot(dir: string, options: BootOptions): Promise<Booted> {
   const timers: NodeJS.Timeout[] = [];
   try {
     const boundPort = await new Promise<number>((resolve, reject) => {
-      const fail = (what: string) => reject(new BootError(withOutput(`The server ${what}`, child)));
+      const fail = (what: string) => reject(new BootError(withOutput(`The server ${what}`, child.output())));
       const record = (line: string) => {
         const listener: (typeof listeners)[number] = JSON.parse(line);
         // The workers of a cluster share one listener.
@@ -78,6 +78,7 @@ export async function boot(dir: string, options: BootOptions): Promise<Booted> {
       };
       control.on('connection', (socket) => {
         lifelines.add(socket.on('close', () => lifelines.delete(socket)));
+        // Anything on this machine may connect, so what is not a report is ignored.
         createInterface(socket)
           .on('line', (line) => line.startsWith('{"host"') && record(line))
           .on('error', () => {});

@@ -67,8 +67,7 @@ export async function check(plan: Plan): Promise<Checked> {
       const rest = skip(SERVER_RULES, 'the server did not start', protocol);
       return { outcomes: [...(await judge([STARTS], running, protocol)), ...rest] };
     }
-    // With no product to name the target, a tool must at least fit behind the shortest name there is.
-    const server = new Server(protocol, running, product ? hyphenatedName([product.name]) : 't');
+    const server = new Server(protocol, running, targetNameOf(product));
     const outcomes = [
       ...(await judge([STARTS], undefined, protocol)),
       ...(await judge(SERVER_RULES, server, protocol)),
@@ -91,6 +90,13 @@ export async function check(plan: Plan): Promise<Checked> {
     await Promise.allSettled(examining);
     await Promise.allSettled(launches.map(async (launch) => (await launch).stop()));
   }
+}
+
+/** With no product to name the MCP target, a tool must at least fit behind the shortest name there is. */
+function targetNameOf(product: Product | undefined): string {
+  if (!product) return 't';
+  const { gateway } = product.deploy;
+  return (typeof gateway === 'object' && gateway.targetName) || hyphenatedName([product.name]);
 }
 
 function hasFailed(outcomes: readonly Outcome[], id: string): boolean {

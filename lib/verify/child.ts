@@ -73,9 +73,9 @@ export function startChild(command: string, args: readonly string[], { onOutput,
   };
 }
 
-/** `what` happened, followed by the child's last words. */
-export function withOutput(what: string, child: Pick<Child, 'output'>): string {
-  const lines = child.output().split('\n').slice(-25);
+/** `what` happened, followed by the end of what a child `printed`. */
+export function withOutput(what: string, printed: string): string {
+  const lines = printed.split('\n').slice(-25);
   // A stack trace quotes its source line, which in a minified bundle is the whole program.
   const output = lines.map((line) => (line.length > 400 ? `${line.slice(0, 400).trim()}…` : line)).join('\n');
   return output ? `${what}. Its last output:\n${output}` : `${what}, and printed nothing.`;

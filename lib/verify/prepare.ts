@@ -56,7 +56,7 @@ export function fingerprintOf(product: Product, app: BuiltApp | undefined): stri
 }
 
 function keyOf(product: Product, app: BuiltApp | undefined): string {
-  const { name, description, version, protocols, env, verify } = product;
+  const { name, description, version, protocols, env, verify, deploy } = product;
   const inputs = [fingerprintOf(product, app), readLock(product).recorded, process.version];
-  return hashOf(['check', ...inputs, name, description, version, protocols, env, verify]);
+  return hashOf(['check', ...inputs, name, description, version, protocols, env, verify, deploy.gateway]);
 }

@@ -2,6 +2,7 @@ import { styleText } from 'node:util';
 import { CONTRACTS } from '../../containers/contract.js';
 import { RULES } from './catalogue.js';
 import type { Check, Finding, Report } from './report.js';
+import { STARTS } from './rules/process.js';
 
 export type Paint = (style: Parameters<typeof styleText>[0], text: string) => string;
 
@@ -27,7 +28,9 @@ export function describeReport({ ok, findings, waived, notChecked, passed }: Rep
     waived.length > 0 && `${waived.length} waived`,
     notChecked.length > 0 && `${notChecked.length} not checked`,
   ];
-  const verdict = ok ? paint('green', 'Verified') : paint('red', 'Failed');
+  const hasRun = passed.some(({ rule }) => rule === STARTS.id);
+  const success = hasRun ? paint('green', 'Verified') : paint('yellow', 'No server was run');
+  const verdict = ok ? success : paint('red', 'Failed');
   const notes = [...byReason('Waived', waived), ...byReason('Not checked', notChecked)];
   return [
     describeFindings(findings, paint),

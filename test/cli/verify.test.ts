@@ -73,6 +73,7 @@ describe('hireable verify', () => {
     [['--url', 'http://127.0.0.1:9'], 'with --protocol'],
     [['--url', 'localhost:8000', '--protocol', 'mcp'], 'must be an http(s) URL'],
     [[SUMMARIZER, '--protocol', 'agui'], 'does not serve agui'],
+    [['--url', 'http://127.0.0.1:9', '--protocol', 'mcp', '--junit', '.'], 'Cannot write the report'],
     [['--header', 'no colon'], '"Name: value"'],
   ])('refuses %j as a wrong call', async (args, message) => {
     expect(await hireable(['verify', ...args])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });

@@ -40,6 +40,13 @@ describe('boot', () => {
     }
   });
 
+  test('lets worker threads end, and children start with only NODE_OPTIONS', async () => {
+    const running = await booted(`
+      require('node:child_process').execFileSync(process.execPath, ['-e', ''], { env: { NODE_OPTIONS: process.env.NODE_OPTIONS } });
+      new (require('node:worker_threads').Worker)('setTimeout(() => {}, 50)', { eval: true }).on('exit', () => server.listen(8000));`);
+    expect(await addressOf(running)).toMatchObject({ address: '127.0.0.1' });
+  });
+
   test("waits for the contract's port when another opens first", async () => {
     const running = await booted(
       `require('net').createServer().listen(9464, () => setTimeout(() => server.listen(8000), 50))`,

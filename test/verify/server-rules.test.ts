@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { loadProduct } from '../../lib/product/load.js';
 import { SERVER_RULES } from '../../lib/verify/catalogue.js';
@@ -89,6 +90,35 @@ describe('a server that is already running', () => {
       'port-variable',
       'stays-up',
     ]);
+  });
+
+  test('gets a report, never an exception, whatever JSON it answers', async () => {
+    const keys = `result error code jsonrpc type status time_of_last_update capabilities tools name description toString
+      inputSchema properties nextCursor skills id url supportedInterfaces protocolBinding protocolVersion`.split(/\s+/);
+    const { value } = fc.letrec((tie) => ({
+      value: fc.oneof(
+        { maxDepth: 3 },
+        fc.constantFrom(null, 0, true, '', '2.0', 'JSONRPC', 'Healthy', 'http://a'),
+        fc.array(tie('value'), { maxLength: 3 }),
+        fc.dictionary(fc.constantFrom(...keys), tie('value'), { maxKeys: 8 }),
+      ),
+    }));
+    const odd = fc.array(fc.dictionary(fc.constantFrom(...keys), value), { maxLength: 3 });
+    const property = fc.asyncProperty(
+      fc.constantFrom('mcp', 'a2a', 'agui'),
+      odd,
+      async (protocol, [reply, ...rest]) => {
+        const everywhere = { intercept: ({ url }) => url !== '/ping' && [200, reply ?? 'x'] };
+        const inLists = {
+          tools: [{ name: 'a', inputSchema: reply }, ...rest],
+          card: { ...healthy().card, ...reply, skills: rest },
+        };
+        for (const changes of [everywhere, inLists]) {
+          expect((await checkedAtUrl({ protocol, ...changes })).passed).not.toEqual([]);
+        }
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 30 });
   });
 
   test('trips a2a-card-local alone when its card names localhost', async () => {

@@ -4,10 +4,12 @@ import { dirname } from 'node:path';
 import { styleText } from 'node:util';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { PROTOCOLS } from '../../../containers/contract.js';
+import { UsageError } from '../../errors.js';
 import { loadProduct, PRODUCT_FILE_NAMES } from '../../product/load.js';
 import { junitOf } from '../../verify/junit.js';
 import { EXAMPLE_TIMEOUT_SECONDS, type VerifyOptions, verify } from '../../verify/verify.js';
 import { describeReport } from '../../verify/wording.js';
+import { seconds } from '../options.js';
 import { type OutputOptions, printProgress, printResult } from '../print.js';
 
 interface Options extends OutputOptions, Pick<VerifyOptions, 'url' | 'image' | 'protocol' | 'envFile'> {
@@ -34,13 +36,19 @@ export default function (command: Command) {
       printProgress(`Checking ${[url ?? image, product?.name].filter(Boolean).join(' as ')}`);
 
       const report = await verify({ product, url, image, protocol, envFile, headers, timeoutSeconds });
+      if (junit) writeReport(junit, junitOf(report));
       printResult(options, report, () => describeReport(report, styleText));
-      if (junit) {
-        mkdirSync(dirname(junit), { recursive: true });
-        writeFileSync(junit, junitOf(report));
-      }
       if (!report.ok) process.exitCode = 1;
     });
+}
+
+function writeReport(file: string, text: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text);
+  } catch (error) {
+    throw new UsageError(`Cannot write the report to ${file}: ${(error as Error).message}`);
+  }
 }
 
 function addHeader(text: string, earlier: Options['header']): Options['header'] {
@@ -52,10 +60,4 @@ function addHeader(text: string, earlier: Options['header']): Options['header'] 
     throw new InvalidArgumentError('Write it as "Name: value".');
   }
   return { ...earlier, [name.toLowerCase()]: value };
-}
-
-function seconds(text: string): number {
-  const value = Number(text);
-  if (!(value > 0 && value <= 3600)) throw new InvalidArgumentError('Give a number of seconds, up to 3600.');
-  return value;
 }

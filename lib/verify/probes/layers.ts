@@ -1,5 +1,6 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { HireableError } from '../../errors.js';
 import type { Blob } from '../../image/image.js';
 
 /** Enough for an executable's header, or to tell a key or token file. */
@@ -12,14 +13,14 @@ export interface LayerEntry {
   readonly head: Buffer;
 }
 
-/** Every file in every layer, those that a later layer deletes too: they still ship. */
-export async function* entriesOf(layers: readonly Blob[]): AsyncIterable<LayerEntry> {
+/** Every file in a layer. One that a later layer deletes still ships, so each layer is read alone. */
+export async function* entriesOf(layer: Blob): AsyncIterable<LayerEntry> {
   const { createTarDecoder } = await import('modern-tar');
-  for (const layer of layers) {
-    const stored = Readable.from(layer.open());
-    const tar = layer.mediaType.endsWith('gzip')
-      ? pipeline(stored, createGunzip({ chunkSize: 2 ** 18 }), () => {})
-      : stored;
+  const stored = Readable.from(layer.open());
+  const tar = layer.mediaType.endsWith('gzip')
+    ? pipeline(stored, createGunzip({ chunkSize: 2 ** 18 }), () => {})
+    : stored;
+  try {
     for await (const { header, body } of Readable.toWeb(tar).pipeThrough(createTarDecoder())) {
       let head = Buffer.alloc(0);
       for await (const chunk of body) {
@@ -28,5 +29,7 @@ export async function* entriesOf(layers: readonly Blob[]): AsyncIterable<LayerEn
       const path = header.name.replace(/^(\.?\/)?/, '/');
       if (header.type === 'file') yield { path, isExecutable: ((header.mode ?? 0) & 0o111) !== 0, head };
     }
+  } catch (cause) {
+    throw new HireableError(`The layer ${layer.digest} cannot be read: ${(cause as Error).message}`, { cause });
   }
 }

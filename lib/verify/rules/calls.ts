@@ -1,5 +1,5 @@
 import { CONTRACTS } from '../../../containers/contract.js';
-import { objectOf } from '../json.js';
+import { objectOf, textOf } from '../json.js';
 import { badCall } from '../probes/calls.js';
 import { succeeded } from '../probes/mcp.js';
 import { mediaType, shown } from '../probes/prober.js';
@@ -104,7 +104,7 @@ async function endpointFault(server: Server): Promise<Seen> {
     }
     case 'agui': {
       if ([400, 422, 500].includes(reply.status)) throw new NotChecked('the server refuses a run that has no message');
-      const isRun = ['RUN_STARTED', 'RUN_ERROR'].includes(String(reply.json.type));
+      const isRun = ['RUN_STARTED', 'RUN_ERROR'].includes(textOf(reply.json.type));
       const isStream = mediaType(reply) === 'text/event-stream';
       return !(isRun && isStream) && `A run at POST ${path} did not stream RUN_STARTED. It got ${shown(reply)}`;
     }

@@ -46,6 +46,7 @@ async function faultsIn({ protocol, running, trials, timeoutMs }: Trials): Promi
   const abort = new AbortController();
   const giveUp = () => abort.abort(new CallError('network', `no result within ${timeoutMs / 1000} s`));
   const timer = setTimeout(giveUp, timeoutMs);
+  const earlier = new Set(running.launch?.output().split('\n'));
   const faults: string[] = [];
   let connection: Connection | undefined;
 
@@ -59,7 +60,7 @@ async function faultsIn({ protocol, running, trials, timeoutMs }: Trials): Promi
       if (fault) faults.push(`${which} ${fault}`);
     } catch (error) {
       const failure = `${which} failed: ${excerpt((error as Error).message)}`;
-      faults.push(faults.length === 0 ? await withLog(failure, running) : failure);
+      faults.push(faults.length === 0 ? await withLog(failure, running, earlier) : failure);
       if (!(error instanceof CallError) || error.kind === 'network') break;
     }
   }
@@ -68,12 +69,16 @@ async function faultsIn({ protocol, running, trials, timeoutMs }: Trials): Promi
   return faults;
 }
 
-/** Callers are not told why a skill threw, but its log says. */
-async function withLog(failure: string, { url, launch }: Running): Promise<string> {
+/** Callers are not told why a skill threw, but its log says. Its `earlier` lines are about our probes. */
+async function withLog(failure: string, { url, launch }: Running, earlier: ReadonlySet<string>): Promise<string> {
   if (!launch) return failure;
   // The line may be written after the reply, but is out by the next one.
   await new Prober({ url, timeoutMs: 1000 }).send({ path: PING_PATH }).catch(() => {});
-  return withOutput(failure.replace(/\.$/, ''), launch);
+  const lines = launch
+    .output()
+    .split('\n')
+    .filter((line) => !earlier.has(line));
+  return lines.length > 0 ? withOutput(failure.replace(/\.$/, ''), lines.join('\n')) : failure;
 }
 
 async function postAsBody(address: Address, trial: Trial): Promise<string | false> {

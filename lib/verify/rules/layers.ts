@@ -1,3 +1,4 @@
+import { recall, remember } from '../../image/cache.js';
 import { elfMachine } from '../../image/elf.js';
 import type { Blob } from '../../image/image.js';
 import { holdsPrivateKey } from '../../image/secrets.js';
@@ -12,13 +13,14 @@ const THIRD_PARTY = /\/(node_modules|site-packages|dist-packages|gems|pkg\/mod)\
 const PLATFORM_WORDS =
   /[-_.]?(linux|darwin|android|freebsd|musl|gnu|glibc|x64|x86[-_]64|amd64|ia32|aarch64|arm(64|v\dl?)?)/g;
 
-/** What one reading of the layers turned up. */
+/** The paths in one layer that matter. */
 interface Contents {
-  readonly secrets: readonly string[];
-  readonly foreignBinaries: readonly string[];
+  readonly secrets: string[];
+  readonly arm64: string[];
+  readonly other: string[];
 }
 
-export const LAYER_RULES: readonly Rule<Contents>[] = [
+export const LAYER_RULES: readonly Rule<readonly Contents[]>[] = [
   {
     id: 'image-secrets',
     severity: 'error',
@@ -26,7 +28,8 @@ export const LAYER_RULES: readonly Rule<Contents>[] = [
     otherwise: 'Marketplace rejects the image, or every buyer can read the secret.',
     fix: 'Keep it out of the build, as with .dockerignore: deleting it in a later layer is not enough. Then replace the secret.',
     link: sellerGuide('container-product-policies'),
-    check: ({ secrets }) => secrets.map((path) => `The image holds ${excerpt(path)}.`),
+    check: (layers) =>
+      [...new Set(layers.flatMap(({ secrets }) => secrets))].map((path) => `The image holds ${excerpt(path)}.`),
   },
   {
     id: 'image-binaries',
@@ -35,31 +38,36 @@ export const LAYER_RULES: readonly Rule<Contents>[] = [
     otherwise: 'The server crashes on loading it, and callers get 424.',
     fix: 'Install dependencies inside the arm64 build, in place of copying them from your machine.',
     link: devGuide('runtime-troubleshooting'),
-    check: ({ foreignBinaries }) => foreignBinaries.map((path) => `${excerpt(path)} is not built for linux/arm64.`),
+    check(layers) {
+      const unmatched = new Map(layers.flatMap(({ other }) => other).map((path) => [familyOf(path), path]));
+      for (const path of layers.flatMap(({ arm64 }) => arm64)) unmatched.delete(familyOf(path));
+      return [...unmatched.values()].map((path) => `${excerpt(path)} is not built for linux/arm64.`);
+    },
   },
 ];
 
 export async function judgeLayers(layers: readonly Blob[]): Promise<Outcome[]> {
   if (layers.some(({ mediaType }) => mediaType.endsWith('zstd')))
     return skip(LAYER_RULES, 'a layer is compressed with zstd');
-  return judge(LAYER_RULES, await contentsOf(layers));
+  const contents: Contents[] = [];
+  for (const layer of layers) contents.push(await contentsOf(layer));
+  return judge(LAYER_RULES, contents);
 }
 
-async function contentsOf(layers: readonly Blob[]): Promise<Contents> {
-  const secrets = new Set<string>();
-  const foreign = new Map<string, string>();
-  const native = new Set<string>();
-  for await (const entry of entriesOf(layers)) {
+/** Remembered by digest, so that an edit does not have the base and the dependencies read again. */
+async function contentsOf(layer: Blob): Promise<Contents> {
+  const key = `contents of ${layer.digest}`;
+  const known = recall<Contents>(key);
+  if (known) return known;
+  const contents: Contents = { secrets: [], arm64: [], other: [] };
+  for await (const entry of entriesOf(layer)) {
     const secret = secretIn(entry);
-    if (secret) secrets.add(secret);
+    if (secret) contents.secrets.push(secret);
     const platform = platformOf(entry);
-    if (platform === 'arm64') native.add(familyOf(entry.path));
-    if (platform === 'other') foreign.set(familyOf(entry.path), entry.path);
+    if (platform) contents[platform].push(entry.path);
   }
-  return {
-    secrets: [...secrets],
-    foreignBinaries: [...foreign].flatMap(([family, path]) => (native.has(family) ? [] : path)),
-  };
+  remember(key, contents, { paths: [], outputs: [] }, Date.now());
+  return contents;
 }
 
 /** Stricter about proof than the builder's filter, since a finding here stops a release. */

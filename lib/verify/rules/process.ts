@@ -97,7 +97,7 @@ export const PROCESS_RULES: readonly Rule<Server>[] = [
     async check(server) {
       const { launch } = server;
       const how = await server.exit();
-      return how !== undefined && withOutput(`The server ${how} while it was being checked`, launch);
+      return how !== undefined && withOutput(`The server ${how} while it was being checked`, launch.output());
     },
   },
   {

@@ -38,7 +38,7 @@ export const TOOL_RULES: readonly Rule<Server>[] = [
     severity: 'error',
     holds: `Each tool's name behind a gateway, TARGET___TOOL, has at most ${MAX_MODEL_TOOL_NAME} characters.`,
     otherwise: "The buyer's model refuses the whole tool list.",
-    fix: "Shorten the tool's name, or the product's, which names the target.",
+    fix: "Shorten the tool's name, or the target's: the product's name, or `deploy.gateway.targetName`.",
     link: devGuide('gateway-tool-naming'),
     check: eachTool(({ name }, { targetName }) => {
       const full = `${targetName}___${textOf(name)}`;

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { onExit } from 'signal-exit';
 import { ENV } from '../../../containers/contract.js';
 import type { Offering } from '../../../containers/offering.js';
 import { BootError, boot, START_TIMEOUT_MS } from '../boot.js';
@@ -40,13 +41,16 @@ export async function describeApp(dir: string, variables: Variables): Promise<Of
   remove();
   const offering = parseJson(stdout);
   if (how === SUCCESS && Array.isArray(objectOf(offering).skills)) return offering as Offering;
-  throw new BootError(withOutput(`Asked what it serves, the app ${how} without saying`, child));
+  throw new BootError(withOutput(`Asked what it serves, the app ${how} without saying`, child.output()));
 }
 
 function emptyHome(variables: Variables) {
   const home = mkdtempSync(join(tmpdir(), 'hireable-home-'));
-  return {
-    env: { PATH: process.env.PATH, NODE_ENV: 'production', HOME: home, USERPROFILE: home, TMPDIR: home, ...variables },
-    remove: () => rmSync(home, { recursive: true, force: true, maxRetries: 3 }),
-  };
+  const forget = onExit(remove, { alwaysLast: true });
+  function remove(): void {
+    forget();
+    rmSync(home, { recursive: true, force: true, maxRetries: 3 });
+  }
+  const env = { PATH: process.env.PATH, NODE_ENV: 'production', HOME: home, USERPROFILE: home, TMPDIR: home };
+  return { env: { ...env, ...variables }, remove };
 }

@@ -55,7 +55,7 @@ export function containerRunner(engine: Engine, image: string, onOutput?: ChildO
       if (how || waitedMs > START_TIMEOUT_MS * SLOWDOWN) {
         await stop();
         const what = how ? `${how} before it listened` : `did not listen within ${Math.floor(waitedMs / 1000)} s`;
-        throw new BootError(withOutput(`The container ${what}`, child));
+        throw new BootError(withOutput(`The container ${what}`, child.output()));
       }
       // A published port takes connections before anything listens behind it, so only a reply shows that it is up.
       const answers = await new Prober({ url, timeoutMs: 1000 }).send({ path: PING_PATH }).then(Boolean, () => false);

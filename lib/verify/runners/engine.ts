@@ -39,7 +39,7 @@ export class Engine {
   async perform(...args: string[]): Promise<void> {
     const child = startChild(this.command, args, { env: { ...process.env, BUILDX_NO_DEFAULT_ATTESTATIONS: '1' } });
     const how = await child.ended;
-    if (how !== SUCCESS) throw new HireableError(withOutput(`\`${this.command} ${args[0]}\` ${how}`, child));
+    if (how !== SUCCESS) throw new HireableError(withOutput(`\`${this.command} ${args[0]}\` ${how}`, child.output()));
   }
 
   /** Builds from the files that a deployment would, which leaves out secrets and build output. */
