@@ -36,6 +36,7 @@ export class Delegation {
   readonly #hangUp = new AbortController();
   #connection?: Promise<Connection>;
   #paused?: Paused;
+  #latest?: Promise<Outcome>;
 
   constructor(remote: Remote, request: Request, ctx: RelayContext) {
     this.#remote = remote;
@@ -90,14 +91,15 @@ export class Delegation {
   }
 
   /** A failure is a value here, so that it goes on record too. */
-  async #outcome(work: (to: Connection) => Promise<Turn>): Promise<Outcome> {
-    try {
-      return await work(await this.#connect());
-    } catch (error) {
-      if (!(error instanceof CallError)) throw error;
-      const { code, message } = explain(this.#remote, error, this.#ctx);
-      return { failure: { code, message } };
-    }
+  #outcome(work: (to: Connection) => Promise<Turn>): Promise<Outcome> {
+    this.#latest = this.#connect()
+      .then(work)
+      .catch((error: unknown) => {
+        if (!(error instanceof CallError)) throw error;
+        const { code, message } = explain(this.#remote, error, this.#ctx);
+        return { failure: { code, message } };
+      });
+    return this.#latest;
   }
 
   #connect(): Promise<Connection> {
@@ -114,7 +116,7 @@ export class Delegation {
     }
     const paused = this.#paused;
     this.#cancel.abort();
-    if (paused) this.#close(this.#connect().then((to) => to.cancel(paused)));
+    this.#close(paused ? this.#connect().then((to) => to.cancel(paused)) : this.#latest);
   }
 
   #close(after?: Promise<unknown>): void {

@@ -1,6 +1,6 @@
 import { isRecord } from '../clients/json.js';
 
-export { asText, isRecord, isRecord as isObject, parseJson, parseJson as tryParse } from '../clients/json.js';
+export { asText, isRecord, parseJson } from '../clients/json.js';
 
 export type JsonObject = Record<string, unknown>;
 

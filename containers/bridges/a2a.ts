@@ -2,14 +2,12 @@ import type { Bridge, RelayContext, Skill } from '../agent/skill.js';
 import { type Card, skillsOf } from '../clients/a2a/card.js';
 import type { Manifest, Peer } from '../contract.js';
 import { published } from './json-schema.js';
+import { freeName } from './names.js';
 
 interface Settings extends Omit<Peer, 'protocol'> {
   /** As `hireable lock` recorded it, so that starting needs no network. */
   readonly card: Card;
 }
-
-/** Leaves room for a gateway's prefix within the 64 characters that models allow. */
-const MAX_NAME_LENGTH = 40;
 
 /** Offers the skills of an A2A service as our own. They are durable, as its tasks are. */
 export default function ({ url, auth, card }: Settings, { description }: Manifest): Bridge {
@@ -28,12 +26,4 @@ export default function ({ url, auth, card }: Settings, { description }: Manifes
     });
   }
   return { skills: Object.fromEntries(skills) };
-}
-
-/** A skill's id may be any text, and a tool's name may not. */
-function freeName(id: string, taken: ReadonlyMap<string, unknown>): string {
-  const base = id.replace(/[^\w-]+/g, '_').slice(0, MAX_NAME_LENGTH) || 'skill';
-  let name = base;
-  for (let suffix = 2; taken.has(name); suffix++) name = `${base}_${suffix}`;
-  return name;
 }

@@ -1,9 +1,9 @@
-import { isObject } from '../agent/json.js';
+import { isRecord } from '../agent/json.js';
 import type { Schema } from '../agent/skill.js';
 import type { JsonSchema } from '../offering.js';
 
 /** Publishes another server's schema. That server does the validating, so that callers get its own verdict. */
-export function published(schema: JsonSchema, accepts: (value: unknown) => boolean = isObject): Schema {
+export function published(schema: JsonSchema, accepts: (value: unknown) => boolean = isRecord): Schema {
   return {
     '~standard': {
       version: 1,

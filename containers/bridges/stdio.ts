@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { answerOf } from '../agent/delegation.js';
 import { SkillError } from '../agent/errors.js';
-import { fieldsOf, isObject, type JsonObject, stringOf } from '../agent/json.js';
+import { fieldsOf, isRecord, type JsonObject, stringOf } from '../agent/json.js';
 import { METHOD_NOT_FOUND, RpcError } from '../agent/rpc.js';
 import { inlineRefs } from '../agent/schema.js';
 import type { Bridge, McpPassthrough, RelayContext, Skill } from '../agent/skill.js';
@@ -10,6 +10,7 @@ import { CallError } from '../clients/errors.js';
 import { elicitResultOf, resultOf } from '../clients/mcp/content.js';
 import type { Manifest } from '../contract.js';
 import { published } from './json-schema.js';
+import { freeName } from './names.js';
 import { type Program, type Requester } from './stdio/child.js';
 import { Supervisor } from './stdio/supervisor.js';
 
@@ -30,7 +31,13 @@ export default async function (settings: Omit<Program, 'env'>, manifest: Manifes
   const session = await supervisor.session();
   const capabilities = fieldsOf(session.greeting.capabilities);
   const listed = await session.tools().catch((error: unknown) => (capabilities.tools ? Promise.reject(error) : []));
-  const tools = listed.map(withoutRefs);
+  const skills = new Map<string, Skill>();
+  const tools = listed.map(withoutRefs).map((tool) => {
+    const wanted = String(tool.name);
+    const name = /^[\w./-]{1,128}$/.test(wanted) && !skills.has(wanted) ? wanted : freeName(wanted, skills);
+    skills.set(name, skillOf(tool, supervisor));
+    return { ...tool, name };
+  });
   const offered = Object.keys(PASSED).filter((capability) => capabilities[capability]);
   const methods = new Set(offered.flatMap((capability) => PASSED[capability]));
 
@@ -43,8 +50,7 @@ export default async function (settings: Omit<Program, 'env'>, manifest: Manifes
       return (await supervisor.session()).request(method, params, { signal });
     },
   };
-  const skills = Object.fromEntries(tools.map((tool) => [tool.name, skillOf(tool, supervisor)]));
-  return { skills, mcp, close: () => supervisor.close() };
+  return { skills: Object.fromEntries(skills), mcp, close: () => supervisor.close() };
 }
 
 function programOf({ entry, cwd, args }: Omit<Program, 'env'>, { env: declared }: Manifest): Program {
@@ -66,7 +72,7 @@ function withoutRefs(tool: JsonObject): JsonObject {
   return {
     ...tool,
     inputSchema: { type: 'object', ...inlineRefs(fieldsOf(inputSchema)) },
-    ...(isObject(outputSchema) && { outputSchema: inlineRefs(outputSchema) }),
+    ...(isRecord(outputSchema) && { outputSchema: inlineRefs(outputSchema) }),
   };
 }
 
@@ -77,7 +83,7 @@ function skillOf(tool: JsonObject, supervisor: Supervisor): Skill {
     description: stringOf(description) ?? stringOf(title) ?? '',
     title: stringOf(title),
     input: published(fieldsOf(inputSchema)),
-    output: isObject(outputSchema) ? published(outputSchema, () => true) : undefined,
+    output: isRecord(outputSchema) ? published(outputSchema, () => true) : undefined,
     async run(input, ctx: RelayContext) {
       const session = await supervisor.session();
       const params = { name, arguments: input, _meta: ctx.trace };

@@ -76,6 +76,7 @@ export function toCallError(url: string | URL, thrown: unknown): CallError {
 
   const root = chain.at(-1);
   const code = root?.envelopeCode ?? root?.code;
+  if (code === 'UND_ERR_RES_EXCEEDED_MAX_SIZE') return new CallError('protocol', `${shown(url)} sent over 100 MB`);
   // This is how `fetch` and its streams report a failure of the network.
   if (thrown instanceof TypeError && thrown.cause) {
     const message = `The connection to ${shown(url)} failed: ${root?.message || code}`;
@@ -97,4 +98,9 @@ export function rejectingErrors(fetch: Fetch, except: readonly number[] = []): F
     if (response.ok || except.includes(response.status)) return response;
     throw httpError(response.url, response.status, await response.text(), response.headers);
   };
+}
+
+/** The reply broke off, and the agent has nothing to take up again: most often its container has crashed. */
+export function brokenOff(url: string | URL): CallError {
+  return new CallError('network', `${shown(url)} broke off before the result`);
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Invocation, InvocationReply } from '../offering.js';
-import { CallError, rejectingErrors, shown } from './errors.js';
+import { brokenOff, CallError, rejectingErrors, toCallError } from './errors.js';
 import { eventsOf, isEventStream } from './events.js';
 import { asText, isRecord, parseJson } from './json.js';
 import { cancellingOnAbort, pollDelays } from './tasks.js';
@@ -26,8 +26,9 @@ export async function open({ url, fetch }: Endpoint): Promise<Caller<string>> {
       for (let invocation = first; ; invocation = { runId }) {
         const reply = await read(await post({ ...invocation, wait: true }, signal), options, (id) => (runId = id));
         runId = reply?.runId ?? runId;
+        if (invocation !== first && reply?.error?.code === 'unknown_run') throw brokenOff(url);
         if (reply && reply.status !== 'working') return turnOf(reply);
-        if (!runId) throw new CallError('network', `${shown(url)} ended the stream before the result`);
+        if (!runId) throw brokenOff(url);
         await sleep(delay(), undefined, { signal });
       }
     }
@@ -38,8 +39,8 @@ export async function open({ url, fetch }: Endpoint): Promise<Caller<string>> {
     skills: async () => [],
     start: (skill, input, { attachments, ...options }) =>
       run({ skill, attachments, ...(typeof input === 'string' ? { prompt: input } : { input }) }, options),
-    answer: ({ handle: runId }, answer, options) =>
-      run(answer === undefined ? { runId, decline: true } : { runId, answer }, options),
+    answer: ({ handle: runId, question }, answer, options) =>
+      run({ runId, question: question.name, ...(answer === undefined ? { decline: true } : { answer }) }, options),
     cancel: ({ handle }) => cancel(handle),
   };
 }
@@ -58,7 +59,7 @@ async function read(response: Response, options: TurnOptions, onRun: (id: string
       else unnamed.push(data);
     }
   } catch (error) {
-    if (error instanceof TypeError && error.cause) return undefined;
+    if (toCallError(response.url, error).kind === 'network') return undefined;
     throw error;
   }
   return unnamed.length > 0 ? { output: unnamed.join('\n') } : undefined;

@@ -18,10 +18,10 @@ export function sigV4(auth: SigV4Auth): Authorizer {
       const { protocol, hostname, host, pathname: path } = url;
       const query = parse(url.search.slice(1)) as Record<string, string | string[]>;
       const signed = await signer
-        // Proxies may rewrite trace headers on the way.
+        // Proxies may rewrite these headers on the way.
         .sign(
           { method, protocol, hostname, path, query, headers: { ...headers, host }, body },
-          { unsignableHeaders: new Set(['traceparent', 'tracestate', 'baggage']) },
+          { unsignableHeaders: new Set(['accept-encoding', 'traceparent', 'tracestate', 'baggage']) },
         )
         .catch((cause: Error) => {
           throw new CallError('auth', `Found no AWS credentials to sign with: ${cause.message}`, { cause });

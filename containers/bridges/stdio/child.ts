@@ -1,7 +1,7 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { SkillError } from '../../agent/errors.js';
-import { fieldsOf, isObject, type JsonObject, tryParse } from '../../agent/json.js';
+import { fieldsOf, isRecord, type JsonObject, parseJson } from '../../agent/json.js';
 import { METHOD_NOT_FOUND, RpcError } from '../../agent/rpc.js';
 import { onLines } from './lines.js';
 import { PRELOAD_URL } from './preload.js';
@@ -128,7 +128,7 @@ export class Child {
     if (during !== id) this.#traceable = false;
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
-    if (isObject(error)) pending?.reject(new RpcError(Number(error.code), String(error.message), error.data));
+    if (isRecord(error)) pending?.reject(new RpcError(Number(error.code), String(error.message), error.data));
     else pending?.resolve(fieldsOf(result));
   }
 
@@ -165,6 +165,6 @@ function stopped(): SkillError {
 
 /** Stray output with no line break leaves the next message partway along a line. */
 function messageIn(line: string): JsonObject | undefined {
-  const parsed = tryParse(line) ?? tryParse(line.slice(Math.max(0, line.search(/{"(jsonrpc|result|id|method)":/))));
-  return isObject(parsed) && parsed.jsonrpc === '2.0' ? parsed : undefined;
+  const parsed = parseJson(line) ?? parseJson(line.slice(Math.max(0, line.search(/{"(jsonrpc|result|id|method)":/))));
+  return isRecord(parsed) && parsed.jsonrpc === '2.0' ? parsed : undefined;
 }

@@ -54,7 +54,9 @@ export class Session {
       const greeting = await child.request('initialize', hello, requester);
       child.notify('notifications/initialized');
       // Lets the server add the tools that depend on the client. Two at once also show whether calls can be traced.
-      await Promise.allSettled([child.request('ping', {}, requester), child.request('ping', {}, requester)]);
+      // Small servers often ignore `ping`.
+      const list = () => child.request('tools/list', {}, requester);
+      await Promise.allSettled([list(), list()]);
       return new Session(child, greeting, false);
     } catch (error) {
       if (!(error instanceof RpcError)) throw error;

@@ -3,13 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AgentCard, Message, Role, SendMessageConfiguration, type SendMessageRequest } from '@a2a-js/sdk';
 import { Client, JsonRpcTransportFactory, TenantTransportDecorator } from '@a2a-js/sdk/client';
 import { isLegacyAgentCard, parseLegacyAgentCard } from '@a2a-js/sdk/compat/v0_3/client';
-import { CallError, rejectingErrors, shown, toCallError } from '../errors.js';
+import { brokenOff, CallError, rejectingErrors, shown, toCallError } from '../errors.js';
 import { isRecord } from '../json.js';
 import { cancellingOnAbort, pollDelays } from '../tasks.js';
 import type { Caller, Endpoint, Turn, TurnOptions } from '../types.js';
 import { baseOf, type Card, fetchCard, skillsOf } from './card.js';
 import { filePartOf, partOf } from './parts.js';
 import { type Handle, TaskView } from './task-view.js';
+
+const TASK_NOT_FOUND = -32001;
 
 export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
   const { url, conversationId = '' } = endpoint;
@@ -18,6 +20,14 @@ export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
   const cancel = (id: string) => client.cancelTask({ id, tenant: '', metadata: undefined });
 
   const streams = isRecord(card.capabilities) && card.capabilities.streaming;
+
+  async function refresh(task: TaskView, signal?: AbortSignal) {
+    try {
+      task.seeTask(await client.getTask({ id: task.taskId, tenant: '' }, { signal }));
+    } catch (error) {
+      throw toCallError(url, error).code === TASK_NOT_FOUND ? brokenOff(url) : error;
+    }
+  }
 
   async function stream(request: SendMessageRequest, task: TaskView, { signal, onTask }: TurnOptions) {
     try {
@@ -31,7 +41,7 @@ export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
     } catch (error) {
       // A task outlives its stream, and may be polled.
       if (!task.taskId || toCallError(url, error).kind !== 'network') throw error;
-      task.seeTask(await client.getTask({ id: task.taskId, tenant: '' }, { signal }));
+      await refresh(task, signal);
     }
   }
 
@@ -50,7 +60,7 @@ export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {
       if (!task.taskId) throw new CallError('protocol', `${shown(url)} replied with neither a task nor a message`);
       onTask?.(task.taskId);
       await sleep(delay(), undefined, { signal });
-      task.seeTask(await client.getTask({ id: task.taskId, tenant: '' }, { signal }));
+      await refresh(task, signal);
     }
   }
 

@@ -11,7 +11,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { MCP_PARTIAL_OUTPUT, MCP_VERSIONS } from '../../contract.js';
-import { CallError, httpError, rejectingErrors, shown } from '../errors.js';
+import { brokenOff, CallError, httpError, rejectingErrors } from '../errors.js';
 import { isRecord } from '../json.js';
 import { cancellingOnAbort, pollDelays } from '../tasks.js';
 import type { Caller, Endpoint, Paused, StartOptions, Turn, TurnOptions } from '../types.js';
@@ -183,9 +183,7 @@ class McpCaller implements Caller<Handle> {
 
   readonly #explain = (error: unknown): never => {
     if (error instanceof SdkHttpError) throw httpError(this.#url, error.status, String(error.data.text));
-    if (error instanceof ProtocolError && error.code === STREAM_ENDED) {
-      throw new CallError('network', `${shown(this.#url)} ended the stream before the result`);
-    }
+    if (error instanceof ProtocolError && error.code === STREAM_ENDED) throw brokenOff(this.#url);
     throw error;
   };
 }

@@ -141,7 +141,7 @@ it('asks for a server whose calls cannot be traced only while its call is alone'
   expect((await agent.call('ask', {}, { onQuestion })).text).toBe('w');
 
   agent.call('hold', {}, { onQuestion }).catch(() => {});
-  await expect.poll(async () => (await agent.call('holding', {})).text).toBe('true');
+  await expect.poll(async () => (await agent.call('is_holding', {})).text).toBe('true');
   expect((await agent.call('ask', {}, { onQuestion })).text).toContain('cannot be tied to a call');
 });
 

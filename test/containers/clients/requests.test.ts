@@ -68,6 +68,15 @@ describe('errors', () => {
     await expect(call('mcp', mcp.url)).rejects.toMatchObject({ status: 424 });
   });
 
+  it('end a reply that never does', async () => {
+    const { url } = await listen((_, response) => {
+      const megabyte = `: ${'x'.repeat(2 ** 20)}\n`;
+      response.setHeader('content-type', 'text/event-stream').write('event: run\ndata: {"runId":"1"}\n\n');
+      response.on('drain', () => response.write(megabyte)).write(megabyte);
+    });
+    await expect(call('http', url)).rejects.toThrow('sent over 100 MB');
+  });
+
   it('name a redirect, which is not followed', async () => {
     const elsewhere = await answering([200]);
     const { url } = await answering([307], { location: elsewhere.url });

@@ -1,4 +1,5 @@
 // A stdio server with no SDK, which handles messages in batches, so one call's work runs in another's context.
+// It ignores what it does not know.
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
 const tool = (name) => ({ name, description: name, inputSchema: { type: 'object' } });
 const queue = [];
@@ -10,7 +11,9 @@ function handle({ id, method, params, result, error }) {
   } else if (method === 'tools/list') {
     send({
       id,
-      result: params.cursor ? { tools: [tool('hold'), tool('holding')] } : { tools: [tool('ask')], nextCursor: 'more' },
+      result: params.cursor
+        ? { tools: [tool('hold'), tool('is: holding')] }
+        : { tools: [tool('ask')], nextCursor: 'more' },
     });
   } else if (params?.name === 'ask') {
     const requestedSchema = { type: 'object', properties: { word: { type: 'string' } } };
@@ -19,7 +22,7 @@ function handle({ id, method, params, result, error }) {
     holding = true;
   } else if (!method) {
     send({ id: Number(id), result: { content: [{ type: 'text', text: result?.content.word ?? error.message }] } });
-  } else if (id !== undefined) {
+  } else if (params?.name === 'is: holding') {
     send({ id, result: { content: [{ type: 'text', text: String(holding) }] } });
   }
 }
