@@ -28,6 +28,8 @@ export function awsClient<Client extends { middlewareStack: unknown }>(
   Client: new (config: AwsSettings & { maxAttempts?: number; requestHandler?: typeof TIMEOUTS }) => Client,
   { profile, region }: AwsSettings,
 ): Client {
+  // The notice is about later releases of the SDK, and ours is pinned.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const maxAttempts = process.env.AWS_MAX_ATTEMPTS ? undefined : MAX_ATTEMPTS;
   const client = new Client({ profile, region, maxAttempts, requestHandler: TIMEOUTS });
   (client.middlewareStack as CloudFormationClient['middlewareStack']).add(
@@ -47,7 +49,7 @@ function fixFor({ name, message }: Error, profile?: string): string | undefined 
     const which = profile ? `the profile ${profile}` : 'AWS';
     return `There are no valid credentials for ${which}. Sign in, as with "aws sso login", or name a profile with --profile.`;
   }
-  if (message.includes('Region is missing')) return 'Give --region, or set AWS_REGION.';
+  if (/^Region (is missing|not accepted)/.test(message)) return 'Give --region, or set AWS_REGION.';
   if (name.startsWith('AccessDenied')) return 'Grant that action to these credentials, or use others with --profile.';
   if (name.startsWith('Throttling')) return 'AWS went on throttling through every retry. Try again in a minute.';
   return undefined;

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   BedrockAgentCoreControl,
+  type GetAgentRuntimeEndpointResponse,
   type GetGatewayTargetResponse,
   paginateListAgentRuntimeEndpoints,
   paginateListAgentRuntimeVersions,
@@ -47,15 +49,8 @@ export class Control {
     return collect(paginateListGatewayTargets({ client: this.api }, { gatewayIdentifier }), (page) => page.items);
   }
 
-  /** The target, once no change to it is under way. A read just after a change may still show what was `before` it. */
-  settledTarget(id: TargetId, { timeout }: WaitOptions, before?: GetGatewayTargetResponse) {
-    let hasChanged = !before;
-    const check = async () => {
-      const target = await this.api.getGatewayTarget(id);
-      hasChanged ||= CHANGING.has(target.status) || stampOf(target) !== stampOf(before);
-      return hasChanged && !CHANGING.has(target.status) && target;
-    };
-    return waitFor(`the target ${id.targetId}`, check, timeout);
+  settledTarget(id: TargetId, options: WaitOptions, before?: GetGatewayTargetResponse) {
+    return settled(`the target ${id.targetId}`, () => this.api.getGatewayTarget(id), options, before);
   }
 
   /** Waits for a change to the target, which was `before` it, and throws unless it went well. */
@@ -71,19 +66,31 @@ export class Control {
     );
   }
 
-  /** The endpoint, once it is no longer on its way to `version`. */
-  settledEndpoint(agentRuntimeId: string, endpointName: string, { timeout }: WaitOptions, version?: string) {
-    const check = async () => {
-      const endpoint = await this.api.getAgentRuntimeEndpoint({ agentRuntimeId, endpointName });
-      const isStale = version && endpoint.status === 'READY' && endpoint.liveVersion !== version;
-      return !CHANGING.has(endpoint.status) && !isStale && endpoint;
-    };
-    return waitFor(`the endpoint ${endpointName} of ${agentRuntimeId}`, check, timeout);
+  settledEndpoint(
+    agentRuntimeId: string,
+    endpointName: string,
+    options: WaitOptions,
+    before?: GetAgentRuntimeEndpointResponse,
+  ) {
+    const read = () => this.api.getAgentRuntimeEndpoint({ agentRuntimeId, endpointName });
+    return settled(`the endpoint ${endpointName} of ${agentRuntimeId}`, read, options, before);
   }
 }
 
-function stampOf(target?: GetGatewayTargetResponse): string {
-  return JSON.stringify([target?.status, target?.updatedAt, target?.lastSynchronizedAt]);
+/** A resource, once no change to it is under way. A read just after a change may still show what was `before` it. */
+function settled<Resource extends { status?: string }>(
+  what: string,
+  read: () => Promise<Resource>,
+  { timeout }: WaitOptions,
+  before?: Resource,
+): Promise<Resource> {
+  let hasChanged = !before;
+  const check = async () => {
+    const now = await read();
+    hasChanged ||= !isDeepStrictEqual({ ...now, $metadata: null }, { ...before, $metadata: null });
+    return hasChanged && !CHANGING.has(now.status) && now;
+  };
+  return waitFor(what, check, timeout);
 }
 
 async function collect<Page, Item>(pages: AsyncIterable<Page>, itemsOf: (page: Page) => Item[] | undefined) {

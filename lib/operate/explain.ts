@@ -4,6 +4,11 @@ import { HireableError } from '../errors.js';
 import type { CallSettings } from './call.js';
 import type { DeployedStack } from './stack.js';
 
+/** A masked status, a skill that threw, or a stream that broke off: only the container's log says why. */
+export function isContainerFault({ status, kind, code }: CallError): boolean {
+  return status === 424 || code === 'internal' || (kind === 'network' && code === undefined);
+}
+
 /** What a caller of a deployed agent can add to a failed call: the container's last words, or what to grant. */
 export async function explainFailure(
   error: CallError,
@@ -12,7 +17,7 @@ export async function explainFailure(
 ): Promise<string[]> {
   const runtime = stack.runtimes.find((candidate) => candidate.protocol === protocol);
   if (!runtime) return [];
-  if (error.status === 424) {
+  if (isContainerFault(error)) {
     try {
       const lines = await (await import('./logs.js')).lastLines(stack, runtime, startedAt);
       return lines.length > 0

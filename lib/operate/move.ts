@@ -1,4 +1,5 @@
 // An endpoint's description records where it came from, so that a rollback returns to a version that was really live.
+import type { GetAgentRuntimeEndpointResponse } from '@aws-sdk/client-bedrock-agentcore-control';
 import type { Protocol } from '../../containers/contract.js';
 import { HireableError, UsageError } from '../errors.js';
 import { DEFAULT_ENDPOINT } from '../targets/urls.js';
@@ -28,6 +29,7 @@ interface Promotion {
 interface Position extends Omit<Move, 'to'> {
   readonly runtime: DeployedRuntime;
   readonly history: readonly Promotion[];
+  readonly before: GetAgentRuntimeEndpointResponse;
 }
 
 /** As many as a description has room for. */
@@ -72,30 +74,26 @@ function positionsOf(control: Control, stack: DeployedStack, options: MoveOption
         'DEFAULT follows each deployment and cannot be moved. Deploy with deploy.endpoints: [live].',
       );
     }
-    const { liveVersion, description = '' } = await control.settledEndpoint(
-      runtime.address.runtimeId,
-      endpoint,
-      options,
-    );
-    const history = [...description.matchAll(/#(\d+) from (\d+)/g)].map(([, number, from]) => ({
+    const before = await control.settledEndpoint(runtime.address.runtimeId, endpoint, options);
+    const history = [...(before.description ?? '').matchAll(/#(\d+) from (\d+)/g)].map(([, number, from]) => ({
       number: Number(number),
       from: Number(from),
     }));
-    return { runtime, protocol: runtime.protocol, endpoint, from: Number(liveVersion), history };
+    return { runtime, protocol: runtime.protocol, endpoint, from: Number(before.liveVersion), history, before };
   });
   return Promise.all(positions);
 }
 
 async function carryOut(control: Control, plans: readonly (Position & Move)[], options: MoveOptions): Promise<Move[]> {
   await checkVersions(control, plans, options);
-  for (const plan of plans.filter(({ from, to }) => from !== to)) {
+  for (const plan of plans.filter(({ from, to, before }) => from !== to || before.status !== 'READY')) {
     const { runtime, endpoint: endpointName, history } = plan;
     const { runtimeId: agentRuntimeId } = runtime.address;
     const agentRuntimeVersion = String(plan.to);
     const description = `Promotions: ${history.map(({ number, from }) => `#${number} from ${from}`).join(', ') || 'none'}`;
     options.onProgress?.(`Moving ${nameOf(plan)} from version ${plan.from} to ${plan.to}`);
     await control.api.updateAgentRuntimeEndpoint({ agentRuntimeId, endpointName, agentRuntimeVersion, description });
-    const moved = await control.settledEndpoint(agentRuntimeId, endpointName, options, agentRuntimeVersion);
+    const moved = await control.settledEndpoint(agentRuntimeId, endpointName, options, plan.before);
     if (moved.status !== 'READY') {
       throw new HireableError(
         `${nameOf(plan)} is ${moved.status}, at version ${moved.liveVersion}. ${moved.failureReason ?? ''}`,

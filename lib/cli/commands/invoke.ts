@@ -40,8 +40,8 @@ export default function (command: Command) {
     .addOption(tokenOption())
     .option('--timeout <seconds>', 'cancel a call after this long (default: never, or 300 for an example)', seconds)
     .action(async (first: string | undefined, second: string | undefined, options: Options) => {
-      const isFolder = second === undefined && (options.examples || /^\.|[/\\]/.test(first ?? ''));
-      const [skill, folder] = isFolder ? [undefined, first] : [first, second];
+      const isFolder = options.examples || /^\.|[/\\]/.test(first ?? '');
+      const [skill, folder] = isFolder ? [second, first] : [first, second];
       if (options.examples && skill) command.error('error: --examples runs every skill, so name only the folder');
       await (options.examples ? runExamples(folder, options) : call(skill, folder, options));
     });

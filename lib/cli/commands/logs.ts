@@ -15,6 +15,8 @@ export default function (command: Command) {
     .option('-f, --follow', 'go on printing new lines')
     .action(async (folder: string | undefined, options: DeployedOptions & Partial<LogQuery>) => {
       const { since = moment('10m') } = options;
+      // A reader such as `head` may stop early.
+      process.stdout.on('error', ({ code }) => process.exit(code === 'EPIPE' ? 0 : 1));
       let isEmpty = true;
       for await (const event of readLogs(await deployedStack(folder, options), { ...options, since })) {
         isEmpty = false;

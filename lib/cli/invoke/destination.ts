@@ -4,7 +4,7 @@ import type { Protocol } from '../../../containers/contract.js';
 import { HireableError, UsageError } from '../../errors.js';
 import { localAddresses } from '../../local/directory.js';
 import { type Address, type Agent, authFor, type CallSettings, openAgent } from '../../operate/call.js';
-import { explainFailure } from '../../operate/explain.js';
+import { explainFailure, isContainerFault } from '../../operate/explain.js';
 import { loadProduct } from '../../product/load.js';
 import type { Product } from '../../product/product.js';
 import { isExistingServer } from '../../verify/offering.js';
@@ -48,8 +48,8 @@ export async function findDestination(folder: string | undefined, options: Desti
     return address ? { ...address, protocol } : [];
   });
   if (!first) throw new UsageError(`${product.name} is served only on ${Object.keys(served).join(', ')}.`);
-  const agentAt = explaining({ ...options, isExistingServer: isExistingServer(product) }, async ({ status }) =>
-    status === 424 ? ['"hireable dev" has printed the cause.'] : [],
+  const agentAt = explaining({ ...options, isExistingServer: isExistingServer(product) }, async (error) =>
+    isContainerFault(error) ? ['"hireable dev" has printed the cause.'] : [],
   );
   return { product, addresses: [first, ...others], agentAt };
 }
