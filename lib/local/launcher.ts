@@ -1,7 +1,7 @@
 import { CONTRACTS, ENV, type Protocol } from '../../containers/contract.js';
 import type { Offering } from '../../containers/offering.js';
 import { HireableError } from '../errors.js';
-import { hashOf } from '../image/digest.js';
+import { sourceFingerprint } from '../image/fingerprint.js';
 import type { Product } from '../product/product.js';
 import { boot } from '../verify/boot.js';
 import { userAccess, type Variables } from '../verify/environment.js';
@@ -47,21 +47,28 @@ export async function buildLauncher(product: Product): Promise<Launcher> {
   };
 }
 
-async function containerLauncher(product: Product): Promise<Launcher> {
-  const { name, dir, source } = product;
+function containerLauncher(product: Product): Launcher {
+  const { name, source } = product;
   const engine = Engine.find();
   if (!engine) throw new HireableError(`${name} runs only as a container, and ${NO_ENGINE}.`);
-  const image = source.kind === 'image' ? source.uri : `localhost/hireable-dev:${hashOf([dir]).slice(0, 12)}`;
-  if (source.kind === 'dockerfile') await engine.build(source, image);
-  const id = engine.ask('image', 'inspect', '--format', '{{.Id}}', image);
-  if (!id) throw new HireableError(`${engine.command} does not have ${image}. Pull it first.`);
+  const hash = sourceFingerprint(product);
+  // Each build has a tag of its own, so that a broken one does not take the place of the one that is served.
+  const image = source.kind === 'image' ? source.uri : `localhost/hireable-dev:${name}-${hash.slice(-12)}`;
 
   const start: Launcher['start'] = async (protocol, variables, onOutput) => {
     const running = await containerRunner(engine, image, onOutput)(protocol, variables);
     if (running.launch) return { url: running.url, ended: running.launch.ended, stop: () => running.stop() };
     throw new HireableError(`${image} did not listen on port ${CONTRACTS[protocol].port}.`);
   };
-  return { hash: id, start, check: (variables) => startOnce(product, start, variables) };
+  return {
+    hash,
+    start,
+    async check(variables) {
+      if (source.kind === 'dockerfile') await engine.build(source, image);
+      if (engine.ask('image', 'inspect', image) !== undefined) return startOnce(product, start, variables);
+      throw new HireableError(`${engine.command} does not have ${image}. Pull it first.`);
+    },
+  };
 }
 
 async function startOnce({ protocols }: Product, start: Launcher['start'], variables: Variables): Promise<undefined> {

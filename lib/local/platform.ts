@@ -5,7 +5,7 @@ import { onExit } from 'signal-exit';
 import { UsageError } from '../errors.js';
 import { hashOf } from '../image/digest.js';
 import type { Product } from '../product/product.js';
-import { realVariables } from '../verify/environment.js';
+import { realVariables, type Variables } from '../verify/environment.js';
 import type { Issuer } from '../verify/issuer.js';
 import type { Directory } from './directory.js';
 import { type Build, type Door, doorsOf, type Surroundings } from './doors.js';
@@ -61,7 +61,7 @@ export class LocalPlatform {
   async serve(product: Product): Promise<boolean> {
     const { envFile, onLog } = this.options;
     const before = this.served.get(product.file);
-    const variables = realVariables(product, envFile);
+    const variables = variablesOf(product, envFile);
     const launcher = await buildLauncher(product);
     const fingerprint = hashOf([launcher.hash, product, variables]);
     if (fingerprint === before?.fingerprint) return false;
@@ -78,13 +78,11 @@ export class LocalPlatform {
     const doors = doorsOf(build, { origin: this.url, scratch: this.scratch, onLog });
     this.refuseClashes(product, doors);
 
-    this.served.set(product.file, { ...build, doors, fingerprint });
-    for (const { runtime, target } of before?.doors ?? []) {
-      void runtime.close();
-      const { name } = target.request;
-      if (!doors.some((door) => door.target.request.name === name)) this.gateway.removeTarget(name);
-    }
-    await Promise.all(doors.map(({ target }) => this.gateway.putTarget(target.request)));
+    const built = { ...build, doors, fingerprint };
+    await this.replace(before, built).catch(async (error: unknown) => {
+      if (before) await this.replace(built, before);
+      throw error;
+    });
     return true;
   }
 
@@ -92,6 +90,16 @@ export class LocalPlatform {
     const doors = [...this.served.values()].flatMap((served) => served.doors);
     await Promise.all([this.server.close(), ...doors.map(({ runtime }) => runtime.close())]);
     (await this.issuer)?.close();
+  }
+
+  private async replace(old: Served | undefined, next: Served): Promise<void> {
+    this.served.set(next.product.file, next);
+    for (const { runtime, target } of old?.doors ?? []) {
+      void runtime.close();
+      const { name } = target.request;
+      if (!next.doors.some((door) => door.target.request.name === name)) this.gateway.removeTarget(name);
+    }
+    await Promise.all(next.doors.map(({ target }) => this.gateway.putTarget(target.request)));
   }
 
   private refuseClashes({ file }: Product, doors: readonly Door[]): void {
@@ -134,4 +142,18 @@ export class LocalPlatform {
     }
     return awsError(404, 'ResourceNotFoundException', `No runtime is named ${runtimeId}. GET / lists them.`);
   }
+}
+
+/** The developer's values, with the defaults and fixed values that a stack would add. */
+function variablesOf(product: Product, envFile?: string): Variables {
+  const variables = { ...realVariables(product, envFile) };
+  const missing: string[] = [];
+  for (const [name, { value, default: fallback, required }] of Object.entries(product.env)) {
+    const chosen = value ?? variables[name] ?? fallback;
+    if (chosen !== undefined) variables[name] = chosen;
+    else if (required) missing.push(name);
+  }
+  if (missing.length === 0) return variables;
+  const file = envFile ?? join(product.dir, '.env');
+  throw new UsageError(`${product.name} needs ${missing.join(', ')}. Give a value in ${file}, or in the shell.`);
 }

@@ -99,9 +99,8 @@ export class LocalRuntime {
       const issued = protocol === 'mcp' && reply.headers.get(MCP_SESSION_HEADER);
       if (issued && issued !== id && this.sessions.delete(id)) this.sessions.set(issued, session);
       const type = reply.headers.get('content-type');
-      const { readable, writable } = new TransformStream();
-      void Promise.resolve(reply.body?.pipeTo(writable)).then(release, release);
-      return new Response(reply.body && readable, {
+      if (!reply.body) release();
+      return new Response(reply.body && passedThrough(reply.body, release), {
         status: reply.status,
         headers: { ...ids, ...(issued && { [MCP_SESSION_HEADER]: issued }), ...(type && { 'content-type': type }) },
       });
@@ -137,6 +136,16 @@ export class LocalRuntime {
       if (isCrowded() && !(await session.isBusy()) && isCrowded()) await session.stop();
     }
   }
+}
+
+/** If the container dies halfway, the copy just ends: its status has already been sent. */
+function passedThrough(body: ReadableStream, onEnd: () => void): ReadableStream {
+  const { readable, writable } = new TransformStream();
+  body
+    .pipeTo(writable, { preventAbort: true })
+    .catch(() => writable.close())
+    .then(onEnd, onEnd);
+  return readable;
 }
 
 function sessionIdOf(headers: Headers, dialect: Dialect): string {

@@ -20,18 +20,22 @@ const NOT_SOURCE = /^(node_modules|__pycache__|.*\.out|\.(?!env$|\.$).*)$/;
 export async function serveAndWatch(platform: LocalPlatform, product: Product, options: WatchOptions) {
   const { envFile, onReload, onFailure } = options;
   const { file, dir, stage } = product;
-  const named = [dir, ...(envFile ? [resolve(envFile)] : [])];
-  const watcher = watch(named, {
+  const named = new Set([dir, ...(envFile ? [resolve(envFile)] : [])]);
+  const watcher = watch([...named], {
     ignoreInitial: true,
     ignored: (path) =>
-      !named.includes(resolve(path)) &&
+      !named.has(resolve(path)) &&
       relative(dir, path)
         .split(sep)
         .some((name) => NOT_SOURCE.test(name)),
   });
   const serve = async (current: Product) => {
     const changed = await platform.serve(current);
-    watcher.add([...(platform.served.get(file)?.launcher.inputs ?? [])]);
+    for (const input of platform.served.get(file)?.launcher.inputs ?? []) {
+      if (named.has(input) || input.split(sep).includes('node_modules')) continue;
+      named.add(input);
+      watcher.add(input);
+    }
     return changed;
   };
 

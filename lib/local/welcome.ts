@@ -1,3 +1,4 @@
+import { quote } from 'shlex';
 import { AGENT_CARD_PATH, CONTRACTS } from '../../containers/contract.js';
 import { DEFAULT_PORT } from './directory.js';
 import type { Door } from './doors.js';
@@ -30,7 +31,7 @@ function commandsFor({ product, offering, doors }: Served, port: number): string
   const [example] = [...(declared ?? []), ...product.verify.examples];
   const { skill, input = {} } = example ?? { skill: offering?.skills[0]?.name };
   const post = (url: string, body: unknown, accept = '') =>
-    `curl ${url} -H 'content-type: application/json'${accept} -d ${quoted(JSON.stringify(body))}`;
+    `curl ${url} -H 'content-type: application/json'${accept} -d ${quote(JSON.stringify(body))}`;
 
   const curls = doors.flatMap(({ protocol, url, gatewayUrl }) => {
     if (protocol === 'a2a') return `curl ${gatewayUrl.replace(/\/$/, '')}${AGENT_CARD_PATH}`;
@@ -50,12 +51,5 @@ function commandsFor({ product, offering, doors }: Served, port: number): string
     '--input',
     JSON.stringify(input),
   ];
-  return [
-    ...curls,
-    ['npx', 'hireable', 'invoke', ...(skill ? [skill] : []), ...folder, ...flags].map(quoted).join(' '),
-  ];
-}
-
-function quoted(word: string): string {
-  return /^[\w./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+  return [...curls, ['npx', 'hireable', 'invoke', ...(skill ? [skill] : []), ...folder, ...flags].map(quote).join(' ')];
 }

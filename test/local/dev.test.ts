@@ -12,9 +12,10 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { connect } from '../../containers/clients/connect.js';
 import { PROTOCOLS, SESSION_HEADER } from '../../containers/contract.js';
 import { startDev } from '../support/dev.js';
+import { serverProduct } from '../support/existing-server.js';
 import { served } from '../support/local-platform.js';
 import { isAlive } from '../support/processes.js';
-import { CLI, hireable, SUMMARIZER } from '../support/project.js';
+import { CLI, folder, hireable, SUMMARIZER } from '../support/project.js';
 import { shop, shopAgent } from '../support/shop.js';
 
 const PID = `pid: skill({ description: 'Names its process.', input: z.object({}), run: () => String(process.pid) }),`;
@@ -205,6 +206,7 @@ test('a save reloads, a broken one keeps the last build, and Ctrl-C leaves no pr
 
   await save('agent.ts', 'export default {', 'Still serving');
   await save('agent.ts', 'throw new Error("no stock"); export default {}', 'no stock');
+  await save('agent.ts', `${shopAgent()} if (process.env.AGENT_PROTOCOL) process.exit(1);`, 'could not list the tools');
   expect(await greeting()).toBe('Hello, Ada');
 
   await save('agent.ts', shopAgent({ greeting: 'Hi', more: PID }), 'Reloaded shop');
@@ -219,4 +221,22 @@ test('a save reloads, a broken one keeps the last build, and Ctrl-C leaves no pr
   await buyer.close();
   await dev.stop();
   await vi.waitFor(() => expect(isAlive(pid)).toBe(false), 10_000);
+});
+
+test('an existing server is served with its variables, and reloads with a file outside its folder', async () => {
+  const dir = serverProduct(
+    'console.log(`key ${process.env.KEY}, ${process.env.STRAY}`); serve({})',
+    'env: { KEY: { description: A key } }',
+  );
+  const envFile = join(folder({ env: 'KEY=one\nSTRAY=set' }), 'env');
+  expect(await hireable(['dev', dir, '--port', '0'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('shouter needs KEY'),
+  });
+  const dev = await startDev([dir, '--env-file', envFile]);
+  onTestFinished(() => dev.stop());
+
+  await dev.after(() => writeFileSync(envFile, 'KEY=two\nSTRAY=set'), 'key two, undefined');
+
+  expect((await hireable(['invoke', dir, '--port', dev.port, '--input', 'hi'])).stdout).toContain('HI');
 });

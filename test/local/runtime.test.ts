@@ -107,6 +107,15 @@ describe('a failed container is masked', () => {
     expect(events).toEqual([expect.stringContaining('422: secret cause')]);
   });
 
+  test('unless it dies halfway through a reply, which just ends', async () => {
+    const server = await listen((_, response) => response.write('data: begun\n\n'));
+    const reply = await post((await runtimeOf(async () => server, { protocol: 'http' })).url);
+
+    server.dropConnections();
+
+    expect(await reply.text()).toBe('data: begun\n\n');
+  });
+
   test('but for the statuses that MCP 2026-07-28 lets through', async () => {
     const { url } = await runtimeOf(failing(400), { protocol: 'mcp' });
     const reply = await post(url, { ...MCP_ACCEPT, 'mcp-protocol-version': '2026-07-28' });

@@ -4,8 +4,8 @@ import { expect, vi } from 'vitest';
 import { CLI } from './project.js';
 
 /** Runs `hireable dev` on a free port until `stop`. */
-export async function startDev(args: string[]) {
-  const child = spawn(process.execPath, [CLI, 'dev', '--port', '0', ...args]);
+export async function startDev(args: string[], env = {}) {
+  const child = spawn(process.execPath, [CLI, 'dev', '--port', '0', ...args], { env: { ...process.env, ...env } });
   const closed = once(child, 'close');
   const output = { stdout: '', stderr: '' };
   child.stdout.on('data', (text) => (output.stdout += text));
