@@ -16,7 +16,7 @@ export function readableLogLine(line: string): string {
     ...(level === 'info' || level === undefined ? [] : [asText(level).toUpperCase()]),
     message,
     ...Object.entries({ ...fields, ...cause }).flatMap(([name, value]) =>
-      value === undefined ? [] : `${name}=${asText(value)}`,
+      value === undefined || asText(value) === '{}' ? [] : `${name}=${asText(value)}`,
     ),
   ];
   const frames = Array.isArray(stack) ? stack.map((frame) => `    at ${frame}`) : stack ? [asText(stack)] : [];

@@ -1,5 +1,6 @@
 import { quote } from 'shlex';
 import { AGENT_CARD_PATH, CONTRACTS } from '../../containers/contract.js';
+import type { OfferedSkill } from '../../containers/offering.js';
 import { DEFAULT_PORT } from './directory.js';
 import type { Door } from './doors.js';
 import type { LocalPlatform, Served } from './platform.js';
@@ -29,7 +30,7 @@ function commandsFor({ product, offering, doors }: Served, port: number): string
     examples.map(({ input }) => ({ skill: name, input })),
   );
   const [example] = [...(declared ?? []), ...product.verify.examples];
-  const { skill, input = {} } = example ?? { skill: offering?.skills[0]?.name };
+  const { skill, input = {} } = example ?? blankCall(offering?.skills[0]);
   const post = (url: string, body: unknown, accept = '') =>
     `curl ${url} -H 'content-type: application/json'${accept} -d ${quote(JSON.stringify(body))}`;
 
@@ -52,4 +53,11 @@ function commandsFor({ product, offering, doors }: Served, port: number): string
     JSON.stringify(input),
   ];
   return [...curls, ['npx', 'hireable', 'invoke', ...(skill ? [skill] : []), ...folder, ...flags].map(quote).join(' ')];
+}
+
+/** For a product with no example: a call that names the fields to fill in. */
+function blankCall(skill?: OfferedSkill) {
+  const required = skill?.inputSchema.required;
+  const fields = Array.isArray(required) ? required.map((name) => [name, '...']) : [];
+  return { skill: skill?.name, input: Object.fromEntries(fields) };
 }

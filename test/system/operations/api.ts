@@ -84,7 +84,7 @@ export class OperationsApi {
       await this.account.iam.authorize(
         principal,
         `bedrock-agentcore:${operation}`,
-        /^ListAgent/.test(operation) ? '*' : arn,
+        operation.startsWith('ListAgent') ? '*' : arn,
       );
       const input = { ...Object.fromEntries(url.searchParams), ...JSON.parse((await request.text()) || '{}') };
       return Response.json(await this[operation](input, id, inner));
