@@ -1,6 +1,6 @@
-import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { HireableError } from '../errors.js';
+import { ownPackage } from '../own-package.js';
+import { explained } from './failure.js';
 
 /** Each name has a file in `commands/`, which is loaded only when it is called. */
 const COMMANDS = {
@@ -31,24 +31,27 @@ const COMMANDS = {
   },
 };
 
-export async function main(args: string[]): Promise<void> {
-  const { version } = createRequire(import.meta.url)('hireable/package.json');
+/** Every command is listed, but only those that `isNeeded` picks are loaded. */
+export async function createProgram(isNeeded: (name: string) => boolean): Promise<Command> {
   const program = new Command('hireable')
     .description("Sell your agent to other companies' agents, on Amazon Bedrock AgentCore.")
-    .version(version)
+    .version(ownPackage.version)
     .enablePositionalOptions()
     .exitOverride();
-  const called = args[0] === 'help' ? args[1] : args[0];
-
   for (const [group, commands] of Object.entries(COMMANDS)) {
     for (const [name, summary] of Object.entries(commands)) {
       const command = program.command(name).description(summary).helpGroup(group);
-      if (name !== called) continue;
+      if (!isNeeded(name)) continue;
       (await import(`./commands/${name}.js`)).default(command);
       command.option('--json', 'print the result as JSON');
     }
   }
+  return program;
+}
 
+export async function main(args: string[]): Promise<void> {
+  const called = args[0] === 'help' ? args[1] : args[0];
+  const program = await createProgram((name) => name === called);
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
@@ -56,9 +59,9 @@ export async function main(args: string[]): Promise<void> {
       process.exitCode = error.exitCode === 0 ? 0 : 2;
       return;
     }
-    if (!(error instanceof HireableError)) throw error;
-    console.error(error.message);
-    if (args.includes('--json')) console.log(JSON.stringify({ ok: false, error: error.message }));
-    process.exitCode = error.exitCode;
+    const failure = explained(error);
+    console.error(failure.message);
+    if (args.includes('--json')) console.log(JSON.stringify({ ok: false, error: failure.message }));
+    process.exitCode = failure.exitCode;
   }
 }

@@ -41,11 +41,12 @@ export interface Product
   readonly stages: Readonly<Record<string, DeploySettings>>;
 }
 
-/** Only what the running agent needs, so that editing a listing or a description of a variable keeps the digest. */
-export function manifestOf({ name, description, version, protocols, env, peers }: Product): Manifest {
+/** Only what the running agent needs, so that editing the listing's text or a variable's description keeps the digest. */
+export function manifestOf({ name, description, version, protocols, env, peers, listing }: Product): Manifest {
   const variables = Object.entries(env).map(([key, { required, secret, default: fallback, value }]) => [
     key,
     { required, secret: secret === 'arn', default: fallback, value },
   ]);
-  return { name, description, version, protocols, env: Object.fromEntries(variables), peers };
+  const dimensions = listing.pricing.model === 'usage' ? Object.keys(listing.pricing.dimensions) : undefined;
+  return { name, description, version, protocols, env: Object.fromEntries(variables), peers, dimensions };
 }

@@ -1,0 +1,64 @@
+import { cpSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import type { Command } from 'commander';
+import { quote } from 'shlex';
+import { CONTRACTS } from '../../../containers/contract.js';
+import { writeKit } from '../../marketplace/kit/write.js';
+import { loadProduct } from '../../product/load.js';
+import { writeOutputs } from '../../product/output.js';
+import { prepare } from '../../verify/prepare.js';
+import { type OutputOptions, printProgress, printResult } from '../print.js';
+import { formatSize } from '../progress.js';
+
+export default function (command: Command): void {
+  command
+    .argument('[folder]', "the product's folder", '.')
+    .option('--out <folder>', 'where app/, cdk.out/ and kit/ go', 'hireable.out')
+    .option('--stage <name>', 'apply the overrides under deploy.stages')
+    .action(async (folder: string, options: OutputOptions & { out: string; stage?: string }) => {
+      const product = loadProduct(folder, options);
+      printProgress(`Building ${product.name} ${product.version}`);
+      const [{ app, offering, findings, passed }, { synthProduct }] = await Promise.all([
+        prepare(product),
+        import('../../constructs/app.js'),
+      ]);
+      if (findings.length > 0) printProgress((await import('../../verify/wording.js')).describeFindings(findings));
+
+      const out = {
+        app: join(options.out, 'app'),
+        assembly: join(options.out, 'cdk.out'),
+        kit: join(options.out, 'kit'),
+      };
+      // A seller who only lists on Marketplace gives no values, and still needs the image and the kit.
+      const hasNoValues = Object.keys(product.deploy.env ?? {}).length === 0;
+      const unset = hasNoValues ? Object.keys(product.env).filter((name) => product.env[name]?.required) : [];
+      const { stackName, kit } = await writeOutputs(out, async (staging) => {
+        if (app) cpSync(app.dir, staging.app, { recursive: true, dereference: true });
+        const stackName = unset.length > 0 ? null : synthProduct(product, { outdir: staging.assembly }).stackName;
+        return { stackName, kit: await writeKit(product, offering, staging.kit) };
+      });
+
+      const layers = app?.layers.map(({ name, digest, size }) => ({ name, digest, size })) ?? [];
+      const size = formatSize(layers.reduce((sum, layer) => sum + layer.size, 0));
+      const protocols = product.protocols.map((protocol) => CONTRACTS[protocol].label).join(', ');
+      const skills = offering.skills.map(({ name }) => name);
+      const result = { ok: true, out, stackName, layers, skills, passed, findings, listingProblems: kit.problems };
+      printResult(options, result, () =>
+        [
+          app
+            ? `Image    ${size} of layers on ${product.image.base}  ${out.app}`
+            : 'Image    taken as it is at deployment',
+          `Checked  ${protocols}: ${passed} checks passed, with ${skills.length > 5 ? `${skills.length} skills` : skills.join(', ')}`,
+          stackName
+            ? `Stack    ${stackName}  ${out.assembly}`
+            : `Stack    none, as ${unset.join(', ')} must have a value`,
+          `Kit      a draft for buyers  ${join(out.kit, 'guide.html')}`,
+          '',
+          `Next: try it with    npx hireable dev ${quote(relative('.', product.dir) || '.')}`,
+          stackName
+            ? `      deploy it with npx cdk deploy --app ${quote(out.assembly)}`
+            : '      to deploy it, give those values under deploy.env, or pick a stage with --stage',
+        ].join('\n'),
+      );
+    });
+}

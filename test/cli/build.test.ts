@@ -1,0 +1,36 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { hireable, project, SUMMARIZER } from '../support/project.js';
+
+const agent = readFileSync(join(SUMMARIZER, 'agent.ts'), 'utf8');
+const HEAD = 'name: summarizer\ndescription: Shortens a text.\nsource: { agent: ./agent.ts }\n';
+
+test('build writes the app, the stack and the kit, and a later failure leaves them as they were', async () => {
+  const root = project({ 'my agént/hireable.yaml': HEAD, 'my agént/agent.ts': agent });
+  const out = (path) => join(root, 'hireable.out', path);
+  const built = await hireable(['build', 'my agént'], { cwd: root });
+  expect(built).toMatchObject({ code: 0, stdout: expect.stringContaining("npx hireable dev 'my agént'") });
+  const files = ['app/package.json', 'cdk.out/summarizer.template.json', 'kit/guide.md', 'kit/template.yaml'];
+  const before = files.map((file) => readFileSync(out(file), 'utf8'));
+  expect(before[1]).toContain('AWS::BedrockAgentCore::Runtime');
+
+  writeFileSync(join(root, 'my agént/agent.ts'), `${agent}\nthrow new Error('no start');`);
+  const failed = await hireable(['build', 'my agént'], { cwd: root });
+  expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining('no start') });
+  expect(files.map((file) => readFileSync(out(file), 'utf8'))).toEqual(before);
+});
+
+test('a seller who gives no values gets the kit, and is told what a stack needs', async () => {
+  const cwd = project({ 'hireable.yaml': `${HEAD}env: { BUCKET: { description: A bucket } }`, 'agent.ts': agent });
+  expect(await hireable(['build'], { cwd })).toMatchObject({ code: 0, stdout: expect.stringContaining('BUCKET') });
+  expect(existsSync(join(cwd, 'hireable.out/kit/guide.html'))).toBe(true);
+  expect(existsSync(join(cwd, 'hireable.out/cdk.out/manifest.json'))).toBe(false);
+});
+
+test('a wrong call or product file exits with 2', async () => {
+  const cwd = project({ 'hireable.yaml': 'nmae: a' });
+  expect(await hireable(['biuld'], { cwd })).toMatchObject({ code: 2, stderr: expect.stringContaining('build?') });
+  const { code, stdout } = await hireable(['build', '--json'], { cwd });
+  expect([code, JSON.parse(stdout)]).toEqual([2, { ok: false, error: expect.stringContaining('hireable.yaml:1') }]);
+});
