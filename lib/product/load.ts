@@ -48,13 +48,13 @@ export function loadProduct(location = '.', { stage }: LoadOptions = {}): Produc
   return stage === undefined ? product : atStage(product, stage);
 }
 
-/** The product with one stage's settings as its `deploy`. */
+/** The product with one stage's settings as its `deploy`. Where the file lists no stages, any name will do. */
 export function atStage(product: Product, stage: string): Product {
   const names = Object.keys(product.stages);
-  if (!names.includes(stage)) {
+  if (names.length > 0 && !names.includes(stage)) {
     throw new UsageError(`${product.file} has no stage "${stage}" under deploy.stages. ${suggest(stage, names)}`);
   }
-  return { ...product, stage, deploy: product.stages[stage] ?? product.deploy };
+  return { ...product, stage, deploy: (names.length > 0 && product.stages[stage]) || product.deploy };
 }
 
 function findProductFile(location: string): string {

@@ -1,0 +1,30 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { App } from 'aws-cdk-lib';
+import { expect, test } from 'vitest';
+import { AgentStage, loadProduct } from '../../lib/index.js';
+import { project, SUMMARIZER } from '../support/project.js';
+
+const product = (more) =>
+  loadProduct(
+    project({
+      'agent.ts': readFileSync(join(SUMMARIZER, 'agent.ts')),
+      'hireable.yaml': `name: shop\ndescription: Sells.\nsource: { agent: ./agent.ts }\n${more}`,
+    }),
+  );
+const PINNED = `image: { base: 'registry.example/node@sha256:${'a'.repeat(64)}' }\n`;
+const stage = (id, props) => new AgentStage(new App(), id, props);
+
+test('a stage needs a pinned base', () => {
+  expect(() => stage('Prod', { product: product('') })).toThrow('hireable lock');
+});
+
+test('a stage is named as hireable synth names it, though the file lists none', () => {
+  expect(stage('Prod', { product: product(PINNED) }).stack.stackName).toBe('shop-prod');
+});
+
+test("a stage must be one of the file's, and agree with it", () => {
+  const staged = product(`${PINNED}deploy: { stages: { prod: { region: eu-west-1 } } }`);
+  expect(() => stage('Production', { product: staged })).toThrow('Allowed: prod');
+  expect(() => stage('Prod', { product: staged, env: { region: 'us-east-1' } })).toThrow('Keep one');
+});
