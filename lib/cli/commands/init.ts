@@ -1,0 +1,37 @@
+import { spawnSync } from 'node:child_process';
+import { resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import { detectPackageManager } from 'nypm';
+import { HireableError } from '../../errors.js';
+import { scaffold } from '../init/scaffold.js';
+import { printProgress, printResult } from '../print.js';
+
+export default function (command: Command): void {
+  command
+    .argument('[dir]', 'the folder, which may hold a server already', '.')
+    .option('--name <name>', "the product's name")
+    .option('--description <text>', 'what it does')
+    .option('--source <kind:value>', 'what is served, such as stdio:PACKAGE or server:./index.js')
+    .option('--protocols <list>', 'such as mcp,a2a')
+    .addOption(new Option('--ci <service>', 'also write a workflow and its IAM roles').choices(['github']))
+    .option('-y, --yes', 'take the defaults in place of asking')
+    .option('--no-install', 'do not install the dependencies')
+    .action(async (dir: string, options) => {
+      const result = await scaffold(resolve(dir), options);
+      const installer = (await detectPackageManager(resolve(dir)))?.name ?? 'npm';
+      if (options.install && result.written.includes('package.json')) {
+        printProgress(`Running ${installer} install`);
+        const { status } = spawnSync(`${installer} install`, { cwd: dir, shell: true, stdio: ['ignore', 2, 2] });
+        if (status !== 0)
+          throw new HireableError(`The files are written, but "${installer} install" failed in ${dir}.`);
+      }
+      printResult(options, result, ({ written, kept }) =>
+        [
+          ...written.map((file) => `wrote  ${file}`),
+          ...kept.map((file) => `kept   ${file}`),
+          '',
+          `Next${dir === '.' ? '' : `, in ${dir}`}: ${options.install ? '' : `${installer} install && `}npx hireable build`,
+        ].join('\n'),
+      );
+    });
+}

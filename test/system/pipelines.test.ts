@@ -1,0 +1,137 @@
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { App, Stack } from 'aws-cdk-lib';
+import { Template } from 'aws-cdk-lib/assertions';
+import { CfnInclude } from 'aws-cdk-lib/cloudformation-include';
+import { globSync } from 'tinyglobby';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { folder, hireable, ROOT } from '../support/project.js';
+import { ACCOUNT, newStack, productIn, propertiesOf, readable } from '../support/stacks.js';
+import { Iam } from './rehearsal/iam.js';
+import { run, testBase } from './support/tools.js';
+
+describe('the two-account pipeline example', () => {
+  const templates = {};
+  const of = (stack, type) =>
+    Object.values(templates[stack].Resources).flatMap((it) => (it.Type === type ? [readable(it.Properties)] : []));
+  const projectRunning = (command) =>
+    of('pipeline', 'AWS::CodeBuild::Project').filter(({ Source }) => Source.BuildSpec.includes(command));
+
+  beforeAll(async () => {
+    const root = folder({ 'package.json': '{ "type": "module" }' });
+    const cwd = join(root, 'pipeline');
+    for (const name of ['pipeline', 'summarizer'])
+      cpSync(join(ROOT, 'examples', name), join(root, name), { recursive: true });
+    mkdirSync(join(root, 'node_modules'));
+    symlinkSync(ROOT, join(root, 'node_modules/hireable'));
+    for (const name of ['aws-cdk-lib', 'zod'])
+      symlinkSync(join(ROOT, 'node_modules', name), join(root, 'node_modules', name));
+    writeFileSync(join(cwd, 'hireable.yaml'), `image: { base: '${await testBase()}' }\n`, { flag: 'a' });
+    expect(await hireable(['lock'], { cwd })).toMatchObject({ code: 0 });
+
+    const context = JSON.stringify({
+      '@aws-cdk/core:validateAgainstDefaultRules': true,
+      '@aws-cdk/core:enablePartitionLiterals': true,
+    });
+    await run(join(ROOT, 'node_modules/.bin/tsx'), ['app.ts'], {
+      cwd,
+      env: { ...process.env, CDK_OUTDIR: 'out', CDK_CONTEXT_JSON: context },
+    });
+    for (const [name, pattern] of Object.entries({
+      pipeline: 'SummarizerPipeline',
+      beta: 'assembly-Beta/*',
+      prod: 'assembly-Prod/*',
+    })) {
+      templates[name] = JSON.parse(
+        readFileSync(globSync(`out/${pattern}.template.json`, { cwd, absolute: true })[0], 'utf8'),
+      );
+    }
+  });
+
+  test('verifies, deploys and smoke-tests each stage, and releases only after an approval', () => {
+    const [{ Stages }] = of('pipeline', 'AWS::CodePipeline::Pipeline');
+    const order = Stages.slice(-3).flatMap(({ Actions }) => Actions.toSorted((a, b) => a.RunOrder - b.RunOrder));
+    expect(order.map(({ Name, RunOrder }) => `${RunOrder} ${Name.replace('Summarizer', '')}`)).toEqual([
+      ...['1 Verify', '2 Prepare', '3 Deploy', '4 SmokeTestBeta'],
+      ...['1 Prepare', '2 Deploy', '3 SmokeTestProd'],
+      ...['1 Approval', '2 Release'],
+    ]);
+    expect(projectRunning('hireable verify --junit')[0].Source.BuildSpec).toContain('JUNITXML');
+  });
+
+  test('needs no privileged build and no ARM host', () => {
+    const environments = of('pipeline', 'AWS::CodeBuild::Project').map(
+      ({ Environment }) => `${Environment.Type} ${Environment.PrivilegedMode}`,
+    );
+    expect(new Set(environments)).toEqual(new Set(['LINUX_CONTAINER false']));
+  });
+
+  test('gives both stages the same layers on the same base', () => {
+    const digests = (stage) =>
+      JSON.stringify(
+        Object.values(templates[stage].Resources).filter(
+          ({ Type }) => Type.startsWith('Custom::') && /image/i.test(Type),
+        ),
+      ).match(/[0-9a-f]{64}/g);
+    expect(digests('beta').length).toBeGreaterThan(2);
+    expect(digests('prod')).toEqual(digests('beta'));
+  });
+
+  test("lets only a stage's own smoke test into that account, to read the stack and call the gateway", () => {
+    const role = of('beta', 'AWS::IAM::Role').find(({ RoleName }) => RoleName?.endsWith('smoke-test'));
+    const step = of('pipeline', 'AWS::IAM::Role').find(({ RoleName }) => RoleName?.startsWith('summarizer-beta'));
+    expect(role.AssumeRolePolicyDocument.Statement[0].Condition).toEqual({
+      ArnEquals: { 'aws:PrincipalArn': `arn:aws:iam::444455556666:role/${step.RoleName}` },
+    });
+    expect(projectRunning('--stage beta')[0].Source.BuildSpec).toContain(
+      `arn:aws:iam::111122223333:role/${role.RoleName}`,
+    );
+    const policies = of('beta', 'AWS::IAM::Policy').filter(({ Roles }) => Roles[0].includes('SmokeTest'));
+    expect(
+      policies.flatMap(({ PolicyDocument }) => PolicyDocument.Statement.map(({ Action }) => Action)).sort(),
+    ).toEqual(['bedrock-agentcore:InvokeGateway', 'cloudformation:DescribeStacks']);
+  });
+});
+
+describe('init --ci github', () => {
+  async function written(files = {}) {
+    const dir = folder(files);
+    await run('git', ['init', '-q'], { cwd: dir });
+    await hireable(['init', dir, '--yes', '--no-install', '--name', 'summarizer', '--ci', 'github']);
+    return dir;
+  }
+
+  test.each([{}, { Dockerfile: 'FROM scratch', 'pnpm-lock.yaml': '' }])(
+    'passes actionlint, given %j',
+    async (files) => {
+      expect(await run('actionlint', ['.github/workflows/summarizer.yml'], { cwd: await written(files) })).toBe('');
+    },
+  );
+
+  test("has roles that pass AWS's validator, and that may call this product's gateway and no other", async () => {
+    const templateFile = join(await written(), '.github/summarizer-roles.yaml');
+    const app = new App({ outdir: folder(), context: { '@aws-cdk/core:validateAgainstDefaultRules': true } });
+    new CfnInclude(new Stack(app, 'Roles'), 'Template', { templateFile });
+    app.synth();
+
+    const text = readFileSync(templateFile, 'utf8')
+      .replaceAll('Fn::Sub: ', '')
+      .replaceAll('${AWS::Partition}', 'aws')
+      .replaceAll('${AWS::Region}', 'us-east-1')
+      .replaceAll('${AWS::AccountId}', ACCOUNT);
+    const iam = new Iam();
+    const principal = iam.createRole('Deploy');
+    iam.putRolePolicy('Deploy', 'hireable', parse(text).Resources.DeployRole.Properties.Policies[0].PolicyDocument);
+    const mayCall = (name) =>
+      iam.allows({
+        principal,
+        action: 'bedrock-agentcore:InvokeGateway',
+        resource: `arn:aws:bedrock-agentcore:us-east-1:${ACCOUNT}:gateway/${name.toLowerCase()}-a1b2c3d4e5`,
+      });
+    const stack = newStack({ id: 'summarizer' });
+    productIn(stack);
+    const names = propertiesOf(Template.fromStack(stack), 'Gateway').map(({ Name }) => Name);
+    expect(await Promise.all([...names, 'another'].map(mayCall))).toEqual([true, true, false]);
+  });
+});
