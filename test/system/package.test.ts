@@ -1,0 +1,73 @@
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { publint } from 'publint';
+import { globSync } from 'tinyglobby';
+import { beforeAll, expect, test } from 'vitest';
+import { folder, ROOT } from '../support/project.js';
+import { run } from './support/tools.js';
+
+const npm = (cwd, ...args) => run('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], { cwd });
+const npx = (cwd, ...args) => run('npx', ['--no', '--', ...args], { cwd });
+const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const repository = folder();
+let tarball: string;
+
+// Packing builds afresh, so it is done in a copy: other tests are running the files built here.
+beforeAll(async () => {
+  const files = (await run('git', ['ls-files', '-z', '-co', '--exclude-standard'], { cwd: ROOT })).split('\0');
+  for (const file of files.filter((name) => name && existsSync(join(ROOT, name))))
+    cpSync(join(ROOT, file), join(repository, file));
+  const git = (...args) =>
+    run('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], { cwd: repository });
+  await git('init', '-q');
+  await git('add', '.');
+  await git('commit', '-qm', 'Copy');
+  symlinkSync(join(ROOT, 'node_modules'), join(repository, 'node_modules'));
+  const dir = folder();
+  await npm(repository, 'pack', '--pack-destination', dir);
+  tarball = join(dir, readdirSync(dir)[0]);
+});
+
+async function expectToWorkFrom(spec: string) {
+  const dir = folder({ 'package.json': '{ "name": "shop", "type": "module" }' });
+  await npm(dir, 'install', '--save-dev', spec);
+  await npx(dir, 'hireable', 'init', '--yes', '--no-install');
+  await npm(dir, 'install');
+  await npm(dir, 'test');
+  await npx(dir, 'hireable', 'build');
+  await npx(dir, 'cdk', 'synth', '--no-notices', '--strict');
+  expect(existsSync(join(dir, 'hireable.out/kit/guide.html'))).toBe(true);
+  expect(readFileSync(join(dir, 'cdk.out/shop.template.json'), 'utf8')).toContain('AWS::BedrockAgentCore::Runtime');
+
+  const wrongUses = `import { loadProduct } from 'hireable';
+import { SkillError } from 'hireable/agent';
+// @ts-expect-error
+loadProduct(1);
+// @ts-expect-error
+new SkillError(1);`;
+  writeFileSync(join(dir, 'types.ts'), wrongUses);
+  await run(join(ROOT, 'node_modules/.bin/tsc'), [], { cwd: dir });
+}
+
+test('installed from npm pack, a new project builds, passes its test and has types', () => expectToWorkFrom(tarball));
+
+test('and so it does from a git URL', () => expectToWorkFrom(`git+file://${repository}`));
+
+test('the package is clean under publint, and holds no tests', async () => {
+  const { messages } = await publint({ pack: { tarball: new Uint8Array(readFileSync(tarball)).buffer } });
+  expect(messages).toEqual([]);
+  expect(await run('tar', ['-tf', tarball])).not.toMatch(/\.test\.|^package\/(test|bench|examples)\//m);
+});
+
+test('the source imports every dependency, and no other package', () => {
+  const code = globSync('dist/**/*.{js,cjs,ts}', { cwd: ROOT, absolute: true }).map((file) =>
+    readFileSync(file, 'utf8'),
+  );
+  const imports = code.flatMap((text) => [
+    ...text.matchAll(
+      /(?:^(?:import|export) [^'`]*from |\bimport\(|\brequire\()'(?!node:|hireable)((?:@[\w-]+\/)?\w[\w.-]*)/gm,
+    ),
+  ]);
+  const imported = new Set(imports.map(([, name]) => name));
+  expect([...imported].sort()).toEqual(Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).sort());
+});
