@@ -43,7 +43,11 @@ test('docs/product-file.md is current', async () => {
   const seen = new Map();
   function rows(path, schema, required = false) {
     const children = branches(schema).flatMap(({ properties = {}, required = [], additionalProperties, items }) => [
-      ...Object.entries(properties).map(([key, child]) => [`${path}.${key}`, child, required.includes(key)]),
+      ...Object.entries(properties).map(([key, child]) => [
+        `${path}.${key}`,
+        child,
+        required.includes(key) && !schema.anyOf,
+      ]),
       ...(additionalProperties ? [[`${path}.NAME`, additionalProperties]] : []),
       ...(items ? [[`${path}[]`, items]] : []),
     ]);

@@ -6,7 +6,7 @@ import { CfnInclude } from 'aws-cdk-lib/cloudformation-include';
 import { globSync } from 'tinyglobby';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { folder, hireable, ROOT } from '../support/project.js';
+import { CLI, folder, hireable, ROOT } from '../support/project.js';
 import { ACCOUNT, newStack, productIn, propertiesOf, readable } from '../support/stacks.js';
 import { Iam } from './rehearsal/iam.js';
 import { run, testBase } from './support/tools.js';
@@ -28,7 +28,7 @@ describe('the two-account pipeline example', () => {
     for (const name of ['aws-cdk-lib', 'zod'])
       symlinkSync(join(ROOT, 'node_modules', name), join(root, 'node_modules', name));
     writeFileSync(join(cwd, 'hireable.yaml'), `image: { base: '${await testBase()}' }\n`, { flag: 'a' });
-    expect(await hireable(['lock'], { cwd })).toMatchObject({ code: 0 });
+    await run(process.execPath, [CLI, 'lock'], { cwd });
 
     const context = JSON.stringify({
       '@aws-cdk/core:validateAgainstDefaultRules': true,
@@ -53,9 +53,15 @@ describe('the two-account pipeline example', () => {
     const [{ Stages }] = of('pipeline', 'AWS::CodePipeline::Pipeline');
     const order = Stages.slice(-3).flatMap(({ Actions }) => Actions.toSorted((a, b) => a.RunOrder - b.RunOrder));
     expect(order.map(({ Name, RunOrder }) => `${RunOrder} ${Name.replace('Summarizer', '')}`)).toEqual([
-      ...['1 Verify', '2 Prepare', '3 Deploy', '4 SmokeTestBeta'],
-      ...['1 Prepare', '2 Deploy', '3 SmokeTestProd'],
-      ...['1 Approval', '2 Release'],
+      '1 Verify',
+      '2 Prepare',
+      '3 Deploy',
+      '4 SmokeTestBeta',
+      '1 Prepare',
+      '2 Deploy',
+      '3 SmokeTestProd',
+      '1 Approval',
+      '2 Release',
     ]);
     expect(projectRunning('hireable verify --junit')[0].Source.BuildSpec).toContain('JUNITXML');
   });
