@@ -27,6 +27,10 @@ export interface Listener {
   readonly port: number;
 }
 
+export function isEverywhere(host: string): boolean {
+  return ['0.0.0.0', '::', '::0'].includes(host);
+}
+
 export interface Booted extends Child {
   /** Where it really listens, such as `http://127.0.0.1:40123`. */
   readonly url: string;

@@ -12,7 +12,7 @@ export const BROKEN_SERVERS: [rule: string, protocol: string, code: string, seen
   ['bind-address', 'a2a', `serve({ host: '127.0.0.1' })`, /only on 127.0.0.1/],
   ['reserved-port', 'http', `serve({ port: 4318 }).on('listening', () => serve())`, /port 4318/],
   ['stays-up', 'http', when(`url === '/invocations'`, 'JSON.parse(body)'), /exited with code 1 .*SyntaxError/s],
-  ['responsive', 'mcp', when('true', `response.socket.end('garbage'), true`), /POST \/mcp failed: Parse Error/],
+  ['responsive', 'mcp', when('true', `response.socket.end('garbage'), true`), /GET \/ping failed: Parse Error/],
   [
     'responsive',
     'a2a',

@@ -50,7 +50,7 @@ describe('a server that we start', () => {
     expect(findings).toMatchObject([{ rule: 'start-time', message: 'The server took 12.3 s to listen.' }]);
   });
 
-  test.each([
+  test.concurrent.each([
     ['never answers', 'true'],
     ['spins', '{ for (;;); }'],
     ['drips', `!!setInterval(() => response.write(' '), 10)`],
@@ -68,6 +68,11 @@ describe('a server that we start', () => {
       ping: () => ({ status: 'Healthy', time_of_last_update: 1800000000 }),
     })`;
     expect(await checked(code, 'mcp')).toMatchObject({ findings: [], notChecked: [] });
+  });
+
+  test('may answer 503 while it warms up', async () => {
+    const code = `let asked = 0; serve({ intercept: () => ++asked < 3 && [503, 'Loading'] })`;
+    expect((await checked(code, 'mcp, a2a')).findings).toEqual([]);
   });
 
   test('has no skill called', async () => {

@@ -5,10 +5,11 @@ import type { Child } from '../child.js';
 import { NotChecked } from '../rule.js';
 import { badCall, emptyRun, taskLookup } from './calls.js';
 import { handshakes, listTools, listUninitialized, type McpSession, openingProbe } from './mcp.js';
-import { type Address, type Probe, Prober } from './prober.js';
+import { type Address, PROBE_TIMEOUT_MS, type Probe, Prober } from './prober.js';
 
 /** A request fails a moment before the exit that caused it is reported. */
 const EXIT_NOTICE_MS = 1000;
+const WARM_UP_POLL_MS = 100;
 
 /** A process that a runner started, and so can see into. */
 export interface Launch extends Pick<Child, 'ended' | 'output'> {
@@ -44,13 +45,22 @@ export class Server {
     return this.running.launch;
   }
 
-  readonly ping = lazy(() => this.prober.send({ path: PING_PATH }));
+  /** A server may listen first and answer 503 while it warms up, as the platform keeps asking. So calls wait for this. */
+  readonly ping = lazy(async () => {
+    const deadline = performance.now() + (this.running.timeoutMs ?? PROBE_TIMEOUT_MS);
+    for (; ; await delay(WARM_UP_POLL_MS)) {
+      const reply = await this.prober.send({ path: PING_PATH });
+      if (reply.status !== 503 || performance.now() > deadline) return reply;
+    }
+  });
+
   readonly card = lazy(() => this.prober.send({ path: AGENT_CARD_PATH, headers: { 'a2a-version': '1.0' } }));
   readonly uninitializedLists = lazy(() => listUninitialized(this.prober));
   readonly toolList = lazy(async () => listTools(this.prober, await this.session()));
 
   readonly handshakes = lazy(async () => {
-    // This must come first, while no client has initialized the process.
+    await this.ping();
+    // This comes before any handshake, while no client has initialized the process.
     await this.uninitializedLists();
     return handshakes(this.prober);
   });
@@ -64,6 +74,7 @@ export class Server {
 
   /** A request to the contract's path that runs no skill, and its reply. */
   readonly call = lazy(async () => {
+    await this.ping();
     const probe = await this.#harmlessCall();
     return { probe, reply: await this.prober.send(probe) };
   });

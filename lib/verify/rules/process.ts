@@ -1,5 +1,5 @@
 import { CONTRACTS } from '../../../containers/contract.js';
-import type { Listener } from '../boot.js';
+import { isEverywhere, type Listener } from '../boot.js';
 import { withOutput } from '../child.js';
 import type { Server } from '../probes/server.js';
 import { devGuide, NotChecked, type Rule } from '../rule.js';
@@ -116,10 +116,6 @@ export const PROCESS_RULES: readonly Rule<Server>[] = [
     },
   },
 ];
-
-function isEverywhere(host: string): boolean {
-  return ['0.0.0.0', '::', '::0'].includes(host);
-}
 
 function listenersOf({ launch }: Server): readonly Listener[] {
   if (!launch.listeners) throw new NotChecked("the container's sockets could not be read");

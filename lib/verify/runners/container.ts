@@ -4,7 +4,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
 import { onExit } from 'signal-exit';
 import { CONTRACTS, ENV, PING_PATH } from '../../../containers/contract.js';
-import { BootError, type Listener, OTHER_PORT_GRACE_MS, START_TIMEOUT_MS } from '../boot.js';
+import { BootError, isEverywhere, type Listener, OTHER_PORT_GRACE_MS, START_TIMEOUT_MS } from '../boot.js';
 import { type ChildOptions, startChild, withOutput } from '../child.js';
 import { PROBE_TIMEOUT_MS, Prober } from '../probes/prober.js';
 import { type Engine, PLATFORM } from './engine.js';
@@ -54,16 +54,18 @@ export function containerRunner(engine: Engine, image: string, onOutput?: ChildO
       const waitedMs = performance.now() - startedAt;
       if (how || waitedMs > START_TIMEOUT_MS * SLOWDOWN) {
         await stop();
-        const what = how ? `${how} before it listened` : `did not listen within ${Math.floor(waitedMs / 1000)} s`;
+        const what = how ? `${how} before it answered` : `did not answer within ${Math.floor(waitedMs / 1000)} s`;
         throw new BootError(withOutput(`The container ${what}`, child.output()));
       }
       // A published port takes connections before anything listens behind it, so only a reply shows that it is up.
       const answers = await new Prober({ url, timeoutMs: 1000 }).send({ path: PING_PATH }).then(Boolean, () => false);
       const table = await engine.askAsync('exec', name, 'sh', '-c', 'cat /proc/net/tcp*');
       const listeners = table === undefined ? undefined : listenersIn(table);
+      const isOnContract = listeners?.some((listener) => listener.port === port && isEverywhere(listener.host));
+      const isAstray = listeners?.some((listener) => listener.port === port || listener.port === Number(given.PORT));
       if (listeners?.length) otherPortDeadline = Math.min(otherPortDeadline, waitedMs + OTHER_PORT_GRACE_MS * SLOWDOWN);
-      const isMisplaced = listeners?.some((listener) => listener.port === Number(given.PORT));
-      if (answers || isMisplaced || waitedMs > otherPortDeadline) {
+      // A server that listens where it cannot be reached is handed over too, for the rules to say so.
+      if (answers || (!isOnContract && (isAstray || waitedMs > otherPortDeadline))) {
         const launch = { ...child, listeners, startMs: IS_EMULATED ? undefined : waitedMs };
         return { url, launch, stop, timeoutMs: PROBE_TIMEOUT_MS * SLOWDOWN };
       }
