@@ -184,7 +184,7 @@ export class Attempt {
       throw new SetupError('Two steps of one run have the same name. In a loop, put the index in the name.');
     }
     const recorded = this.#run.steps?.get(name);
-    if (!recorded || this.#replayingTo === `step ${name}`) this.#replayingTo = undefined;
+    if (this.#replayingTo === `step ${name}`) this.#replayingTo = undefined;
     if (recorded) return jsonCopy(recorded.value) as Result;
     if (this.#stopped) return never();
     if (!this.#skill.stored) return work();
@@ -194,6 +194,8 @@ export class Attempt {
     (this.#stepsAtWork ??= new Set()).add(step);
     try {
       const value = jsonCopy(await steps.run(step, work));
+      // Whichever way this pass has gone, from here on it is new.
+      this.#replayingTo = undefined;
       await this.#run.record(this, { type: 'step', name, value, usage: step.usage });
       return this.#stopped ? never() : (jsonCopy(value) as Result);
     } catch (error) {

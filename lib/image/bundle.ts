@@ -5,6 +5,8 @@ import { type BuildFailure, type BuildOptions, build, formatMessages, type Plugi
 import { HireableError } from '../errors.js';
 import { builtFile } from '../paths.js';
 import { manifestOf, type Product } from '../product/product.js';
+import { memoized } from './cache.js';
+import { hashOf } from './digest.js';
 
 export interface BundleOptions {
   /** Applied to the seller's code, which is bundled a second time if it turns out to need ESM. */
@@ -122,42 +124,51 @@ function entryOf(product: Product, { program, card }: BundleOptions): string {
 
 /** Each module that the runtime loads with `import()` gets a file of its own, which is read only when it is needed. */
 async function bundleRuntime({ peers, env, listing }: Product, entry: string, out: string): Promise<string[]> {
-  const unused = new Set([
-    Object.keys(peers).length === 0 && 'agent-peers.cjs',
-    Object.values(env).every(({ secret }) => !secret) && 'agent-secrets.cjs',
-    listing.pricing.model !== 'usage' && 'billing-usage.cjs',
-    listing.pricing.model !== 'contract' && 'billing-contract.cjs',
-  ]);
-  const bundles = new Map<string, Promise<string[]>>();
+  // Those that are written already, or that this product cannot reach.
+  const settled = new Set<string>();
+  if (Object.keys(peers).length === 0) settled.add('agent/peers.js');
+  if (Object.values(env).every(({ secret }) => !secret)) settled.add('agent/secrets.js');
+  for (const model of ['usage', 'contract']) if (listing.pricing.model !== model) settled.add(`billing/${model}.js`);
 
+  async function write(file: string, source: BuildOptions): Promise<string[]> {
+    const { code, inputs, lazy } = await memoized(hashOf(['runtime', source]), () => bundleOwnCode(source));
+    await writeFile(join(out, file), code);
+    const wanted = lazy.filter((module) => !settled.has(module) && settled.add(module));
+    const more = await Promise.all(wanted.map((module) => write(fileOf(module), { entryPoints: [`./${module}`] })));
+    return inputs.concat(...more);
+  }
+  return write('index.cjs', { stdin: { contents: entry, resolveDir: CONTAINERS } });
+}
+
+async function bundleOwnCode(source: BuildOptions) {
+  const lazy: string[] = [];
   const lazyModules: Plugin = {
     name: 'lazy modules',
     setup(bundler) {
       bundler.onResolve({ filter: /^\.\/agent\.cjs$/ }, () => ({ external: true }));
       bundler.onResolve({ filter: /^\..*\.js$/ }, ({ kind, importer, path }) => {
         if (kind !== 'dynamic-import' || !importer.startsWith(CONTAINERS)) return undefined;
-        const module = join(dirname(importer), path);
-        const file = relative(CONTAINERS, module).replaceAll(sep, '-').replace(/js$/, 'cjs');
-        if (!unused.has(file) && !bundles.has(file)) add(file, { entryPoints: [module] });
-        return { path: `./${file}`, external: true };
+        const module = relative(CONTAINERS, join(dirname(importer), path)).replaceAll(sep, '/');
+        lazy.push(module);
+        return { path: `./${fileOf(module)}`, external: true };
       });
     },
   };
-  function add(file: string, options: BuildOptions): void {
-    const where = { absWorkingDir: CONTAINERS, outfile: join(out, file) };
-    // As `require`, which does without the ESM loader.
-    const supported = { 'dynamic-import': false };
-    const built = build({ ...COMMON, ...where, ...options, supported, plugins: [lazyModules] });
-    bundles.set(
-      file,
-      built.then(({ metafile }) => inputsOf(CONTAINERS, metafile?.inputs)),
-    );
-  }
+  const { metafile, outputFiles } = await build({
+    ...COMMON,
+    ...source,
+    absWorkingDir: CONTAINERS,
+    // Turns `import()` into `require`, which does without the ESM loader.
+    supported: { 'dynamic-import': false },
+    plugins: [lazyModules],
+    write: false,
+  });
+  const inputs = inputsOf(CONTAINERS, metafile?.inputs);
+  return { value: { code: outputFiles.map(({ text }) => text).join(''), inputs, lazy }, paths: inputs, outputs: [] };
+}
 
-  add('index.cjs', { stdin: { contents: entry, resolveDir: CONTAINERS } });
-  const inputs: string[] = [];
-  for (const bundle of bundles.values()) inputs.push(...(await bundle));
-  return inputs;
+function fileOf(module: string): string {
+  return module.replaceAll('/', '-').replace(/js$/, 'cjs');
 }
 
 /** Files only: esbuild also lists what has no path, such as its standard input. */

@@ -8,11 +8,12 @@ import { boot } from '../../verify/boot.js';
 import { SUCCESS } from '../../verify/child.js';
 import { realVariables } from '../../verify/environment.js';
 import { appOf } from '../../verify/prepare.js';
+import { port } from '../options.js';
 import { type OutputOptions, printProgress, printResult } from '../print.js';
 
 interface Options extends OutputOptions {
   readonly protocol?: string;
-  readonly port?: string;
+  readonly port?: number;
   readonly envFile?: string;
 }
 
@@ -23,7 +24,7 @@ export default function (command: Command): void {
   command
     .argument('[dir]', "the product's folder", '.')
     .option('--protocol <name>', "mcp, a2a, http or agui (default: the product's first)")
-    .option('--port <number>', "the loopback port, or 0 for a free one (default: the contract's)")
+    .option('--port <number>', "the loopback port, or 0 for a free one (default: the contract's)", port)
     .option('--env-file <file>', "values for the product's variables (default: .env beside the product file)")
     .action(serve);
 }
@@ -31,7 +32,6 @@ export default function (command: Command): void {
 async function serve(dir: string, options: Options): Promise<void> {
   const product = loadProduct(dir);
   const protocol = protocolOf(product, options.protocol);
-  const port = portOf(options.port) ?? CONTRACTS[protocol].port;
   const app = await appOf(product);
   if (!app)
     throw new UsageError(
@@ -48,7 +48,11 @@ async function serve(dir: string, options: Options): Promise<void> {
   // Until it listens, what the app prints is kept for the error that tells why it did not.
   let listening = false;
   const onOutput = (text: string) => listening && process.stderr.write(text);
-  const server = await boot(app.dir, { protocol, port, env, onOutput });
+  const chosenPort = options.port ?? CONTRACTS[protocol].port;
+  const server = await boot(app.dir, { protocol, port: chosenPort, env, onOutput }).catch((error: Error) => {
+    if (!error.message.includes('EADDRINUSE')) throw error;
+    throw new HireableError(`Port ${chosenPort} is in use. Pick another with --port.`);
+  });
   if (server.output()) printProgress(server.output());
   listening = true;
   const url = server.url + CONTRACTS[protocol].path;
@@ -68,10 +72,4 @@ function protocolOf({ protocols }: Product, wanted: string | undefined): Protoco
   const protocol = wanted ? protocols.find((name) => name === wanted.toLowerCase().replace('-', '')) : protocols[0];
   if (protocol) return protocol;
   throw new UsageError(`--protocol is "${wanted}", but the product file lists: ${protocols.join(', ')}.`);
-}
-
-function portOf(text: string | undefined): number | undefined {
-  if (text === undefined) return undefined;
-  if (/^\d+$/.test(text) && Number(text) < 2 ** 16) return Number(text);
-  throw new UsageError(`--port is "${text}", but a port is a number from 0 to 65535.`);
 }
