@@ -117,8 +117,7 @@ export function updatesOf(run: Run, event: RunEvent): Update[] {
     const artifact = { artifactId: 'text', parts: [{ text: event.text }] };
     return [{ artifactUpdate: { ...about(run), artifact, append: run.text.length > event.text.length } }];
   }
-  if (event.type === 'noted' || event.type === 'leased' || event.type === 'step' || event.type === 'attachment')
-    return [];
+  if (event.type === 'noted' || event.type === 'leased' || event.type === 'step') return [];
   const results = event.type === 'completed' ? resultOf(run) : [];
   return [
     ...results.map((artifact) => ({ artifactUpdate: { ...about(run), artifact, lastChunk: true } })),

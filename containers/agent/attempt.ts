@@ -2,10 +2,12 @@ import type { AsyncLocalStorage } from 'node:async_hooks';
 import type { ListedSkill } from './catalog.js';
 import { failureOf, refusal, SetupError } from './errors.js';
 import type { JsonObject } from './json.js';
+import { withLazySignal } from './lazy-signal.js';
 import { log } from './log.js';
-import type { Ending, OpenQuestion, PartialOutput, RunEvent, RunState, Usage } from './run-state.js';
+import type { Ending, OpenQuestion, PartialOutput, RunEvent, RunState } from './run-state.js';
 import { parse, pathOf } from './schema.js';
 import type { PeerHandle, RelayContext } from './skill.js';
+import { addTo, emptyTally, type Tally } from './tally.js';
 
 /** What an attempt needs of its run. */
 export interface AttemptOwner extends RunState {
@@ -27,7 +29,9 @@ interface Step {
   readonly attempt: Attempt;
   readonly parent: Step | undefined;
   readonly name: string;
-  readonly usage: Usage;
+  readonly tally: Tally;
+  /** Its own name, and those of the steps within it. */
+  readonly names: string[];
 }
 
 /** Tells a call which step it was made in. Promises slow down once it is in use, so only stored runs use it. */
@@ -36,22 +40,12 @@ let steps: AsyncLocalStorage<Step> | undefined;
 /** A stopped skill is left hanging, not thrown at: a `catch` could otherwise carry on as if it had been answered. */
 const never = () => new Promise<never>(() => {});
 
-// One getter serves every context. A getter in the literal would give each a shape of its own, in old space.
-const SIGNAL = Symbol('signal');
-type Lazy = { readonly [SIGNAL]: () => AbortSignal };
-const LAZY_SIGNAL = {
-  enumerable: true,
-  get(this: Lazy) {
-    return this[SIGNAL]();
-  },
-};
-
 /** One pass through a skill from the top, in which what the run has on record is replayed. */
 export class Attempt {
   readonly #run: AttemptOwner;
   readonly #skill: ListedSkill;
   readonly #host: AttemptHost;
-  readonly #usage: Usage = {};
+  readonly #total = emptyTally();
   #controller?: AbortController;
   #stopped?: 'cancelled' | 'interrupted';
   /** Until it passes this checkpoint, the skill repeats what the caller has seen. */
@@ -80,8 +74,7 @@ export class Attempt {
     let cause: unknown;
     try {
       const output = await this.#checked(await this.#skill.definition.run(input, this.#context()));
-      for (const step of this.#run.steps?.values() ?? []) addUsage(this.#usage, step.usage);
-      ending = { type: 'completed', output, usage: this.#usage, mcpResult: this.#mcpResult };
+      ending = { type: 'completed', output, tally: this.#total, mcpResult: this.#mcpResult };
     } catch (error) {
       cause = error;
       ending = { type: 'failed', error: failureOf(error), mcpResult: this.#mcpResult };
@@ -95,7 +88,7 @@ export class Attempt {
 
   stop(): void {
     this.#stopped = this.#run.ended ? 'cancelled' : 'interrupted';
-    if (this.#controller) this.#signal();
+    if (this.#controller && this.#run.status !== 'completed') this.#signal();
   }
 
   get #currentStep(): Step | undefined {
@@ -103,7 +96,10 @@ export class Attempt {
     return step?.attempt === this ? step : undefined;
   }
 
-  /** Made on first use, since an `AbortController` costs more than the rest of a call. */
+  get #tally(): Tally {
+    return this.#currentStep?.tally ?? this.#total;
+  }
+
   #signal(): AbortSignal {
     this.#controller ??= new AbortController();
     if (this.#stopped) {
@@ -116,14 +112,13 @@ export class Attempt {
 
   #context(): RelayContext {
     const { origin, conversation } = this.#run.start;
-    const members: Omit<RelayContext, 'signal'> & Lazy = {
-      [SIGNAL]: () => this.#signal(),
+    const members: Omit<RelayContext, 'signal'> = {
       caller: origin.caller,
       trace: origin.trace,
       conversation: { id: conversation.id, messages: this.#run.messages },
       progress: (message, { done, total } = {}) => this.#send({ type: 'progress', progress: { message, done, total } }),
       write: (text) => this.#send({ type: 'text', text }),
-      attach: (attachment) => this.#send({ type: 'attachment', attachment }),
+      attach: (attachment) => addTo(this.#tally, { attachments: [attachment] }),
       ask: (name, message) => this.#ask(name, message),
       relay: (question, key = this.#unique(question.name)) => this.#answerTo({ ...question, key, relayed: true }),
       unique: (name) => this.#unique(name),
@@ -135,7 +130,7 @@ export class Attempt {
         this.#mcpResult = result;
       },
     };
-    const ctx = Object.defineProperty(members, 'signal', LAZY_SIGNAL) as RelayContext & Lazy;
+    const ctx = withLazySignal(members, () => this.#signal());
     return ctx;
   }
 
@@ -160,7 +155,7 @@ export class Attempt {
         `ctx.meter was given "${dimension}", but the listing's dimensions are: ${dimensions.join(', ')}.`,
       );
     }
-    addUsage(this.#currentStep?.usage ?? this.#usage, { [dimension]: quantity });
+    addTo(this.#tally, { usage: { [dimension]: quantity } });
   }
 
   /** Counted within the step, because a replay skips the steps that are on record and whatever they asked. */
@@ -179,28 +174,32 @@ export class Attempt {
   }
 
   async #step<Result>(name: string, work: () => Result | Promise<Result>): Promise<Result> {
+    if (!this.#skill.stored) return this.#stopped ? never() : work();
     // Counting the repeats would hand out the wrong results when concurrent steps replay in another order.
     if (this.#reach(`step ${name}`) > 1) {
       throw new SetupError('Two steps of one run have the same name. In a loop, put the index in the name.');
     }
-    const recorded = this.#run.steps?.get(name);
+    for (let outer = this.#currentStep; outer; outer = outer.parent) outer.names.push(name);
     if (this.#replayingTo === `step ${name}`) this.#replayingTo = undefined;
-    if (recorded) return jsonCopy(recorded.value) as Result;
-    if (this.#stopped) return never();
-    if (!this.#skill.stored) return work();
+    if (!this.#run.steps?.has(name) && !this.#stopped) await this.#recordStep(name, work);
+    const recorded = this.#run.steps?.get(name);
+    if (!recorded || this.#stopped) return never();
+    addTo(this.#tally, recorded.tally);
+    return jsonCopy(recorded.value) as Result;
+  }
 
+  async #recordStep(name: string, work: () => unknown): Promise<void> {
     steps ??= new (process.getBuiltinModule('node:async_hooks').AsyncLocalStorage)();
-    const step = { attempt: this, parent: this.#currentStep, name, usage: {} };
+    const step = { attempt: this, parent: this.#currentStep, name, names: [name], tally: emptyTally() };
     (this.#stepsAtWork ??= new Set()).add(step);
     try {
       const value = jsonCopy(await steps.run(step, work));
       // Whichever way this pass has gone, from here on it is new.
       this.#replayingTo = undefined;
-      await this.#run.record(this, { type: 'step', name, value, usage: step.usage });
-      return this.#stopped ? never() : (jsonCopy(value) as Result);
+      await this.#run.record(this, { type: 'step', name, value, tally: step.tally });
     } catch (error) {
       // A step that failed is not on record, and may be tried again under its name.
-      this.#timesSeen?.delete(`step ${name}`);
+      for (const tried of step.names) this.#timesSeen?.delete(`step ${tried}`);
       throw error;
     } finally {
       this.#stepsAtWork.delete(step);
@@ -243,10 +242,6 @@ export class Attempt {
       void this.#run.record(this, { type: 'asked', questions: this.#unasked.splice(0) });
     });
   }
-}
-
-function addUsage(total: Usage, more: Usage): void {
-  for (const [dimension, quantity] of Object.entries(more)) total[dimension] = (total[dimension] ?? 0) + quantity;
 }
 
 /** A value as it comes back from a store, so that a first pass and a replay see the same. */

@@ -48,12 +48,11 @@ export async function runAgent(app: App): Promise<void> {
 }
 
 async function load({ dir, manifest, load }: App, storeSetting: string | undefined): Promise<Service> {
-  // The caller's relative path must be resolved before the folder changes.
-  const setting = storeSetting?.replace(/^file:(?![/\\]|\w:)(?=.)/, () => `file:${process.cwd()}/`);
+  const startedIn = process.cwd();
   process.chdir(dir);
   const agent = await load();
   const catalog = new Catalog(agent);
-  const store = openStore(catalog.needs.store ? setting : 'memory');
+  const store = openStore(catalog.needs.store ? storeSetting : 'memory', startedIn);
   const runs = new Runs(catalog, limitsOf(agent.limits), peersOf(manifest), store, manifest.dimensions);
   return { manifest, agent, catalog, runs };
 }

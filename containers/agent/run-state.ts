@@ -1,6 +1,7 @@
 import type { Attachment, Failure, Progress, Question, RunStatus } from '../offering.js';
 import type { JsonObject } from './json.js';
 import type { Caller, Conversation, Message } from './skill.js';
+import type { Tally } from './tally.js';
 
 /** Who sent a request, as far as the container can tell. */
 export interface Origin {
@@ -29,24 +30,19 @@ export interface OpenQuestion extends Question {
 
 export type Answer = { readonly value: unknown } | { readonly declined: true };
 
-/** Quantities by dimension. */
-export type Usage = Record<string, number>;
-
 /** What a skill sends while it works. */
 export type PartialOutput =
-  | { readonly type: 'progress'; readonly progress: Progress }
-  | { readonly type: 'text'; readonly text: string }
-  | { readonly type: 'attachment'; readonly attachment: Attachment };
+  { readonly type: 'progress'; readonly progress: Progress } | { readonly type: 'text'; readonly text: string };
 
 export type Ending =
-  | { readonly type: 'completed'; readonly output: unknown; readonly usage: Usage; readonly mcpResult?: JsonObject }
+  | { readonly type: 'completed'; readonly output: unknown; readonly tally: Tally; readonly mcpResult?: JsonObject }
   | { readonly type: 'failed'; readonly error: Failure; readonly mcpResult?: JsonObject }
   | { readonly type: 'cancelled' };
 
 export type RunEvent =
   | PartialOutput
   | Ending
-  | { readonly type: 'step'; readonly name: string; readonly value: unknown; readonly usage: Usage }
+  | { readonly type: 'step'; readonly name: string; readonly value: unknown; readonly tally: Tally }
   | { readonly type: 'asked'; readonly questions: readonly OpenQuestion[] }
   | { readonly type: 'answered'; readonly answers: Readonly<Record<string, Answer>>; readonly message?: Message }
   /** A protocol's own data that must follow the run to other instances. No value removes the note. */
@@ -61,17 +57,17 @@ export class RunState {
   progress?: Progress;
   progressCount = 0;
   text = '';
-  readonly attachments: Attachment[] = [];
   /** The questions that have no answer yet. */
   questions: readonly OpenQuestion[] = [];
   output: unknown;
   error?: Failure;
   mcpResult?: JsonObject;
-  usage?: Usage;
+  attachments: readonly Attachment[] = [];
+  usage?: Tally['usage'];
 
   // Most runs have none of these, so they are made when first needed.
   answers?: Map<string, Answer>;
-  steps?: Map<string, { readonly value: unknown; readonly usage: Usage }>;
+  steps?: Map<string, { readonly value: unknown; readonly tally: Tally }>;
   notes?: Map<string, unknown>;
   /** The last step or question on record. Whatever the skill sent before it has reached the caller. */
   checkpoint?: string;
@@ -104,9 +100,6 @@ export class RunState {
         break;
       case 'text':
         this.text += event.text;
-        break;
-      case 'attachment':
-        this.attachments.push(event.attachment);
         break;
       case 'step':
         (this.steps ??= new Map()).set(event.name, event);
@@ -148,7 +141,8 @@ export class RunState {
       this.error = ending.error;
     } else {
       this.output = ending.output;
-      this.usage = ending.usage;
+      this.attachments = ending.tally.attachments;
+      this.usage = ending.tally.usage;
     }
   }
 }

@@ -6,6 +6,9 @@ import type { Schema } from './skill.js';
 
 const MAX_ISSUES_SHOWN = 10;
 
+/** Definitions that refer to each other have more paths than can be written out. Past this, any value is allowed. */
+const MAX_INLINED = 2000;
+
 export function pathOf({ path = [] }: StandardSchemaV1.Issue): string {
   return path.map((step) => String(typeof step === 'object' ? step.key : step)).join('.');
 }
@@ -26,6 +29,8 @@ export function jsonSchemaOf(schema: Schema, side: 'input' | 'output'): JsonSche
 
 /** Writes every reference out, since a gateway refuses `$ref`. Where a schema holds itself, any value is allowed. */
 export function inlineRefs(root: JsonSchema): JsonSchema {
+  let budget = MAX_INLINED;
+
   function inline(node: unknown, within: readonly string[]): unknown {
     if (Array.isArray(node)) return node.map((item) => inline(item, within));
     if (!isRecord(node)) return node;
@@ -36,7 +41,7 @@ export function inlineRefs(root: JsonSchema): JsonSchema {
       const named = Object.entries(fieldsOf(value)).map(([name, child]) => [name, inline(child, within)]);
       return [keyword, Object.fromEntries(named)];
     });
-    if (typeof $ref !== 'string' || within.includes($ref)) return Object.fromEntries(entries);
+    if (typeof $ref !== 'string' || within.includes($ref) || budget-- <= 0) return Object.fromEntries(entries);
     return { ...fieldsOf(inline(resolve(root, $ref), [...within, $ref])), ...Object.fromEntries(entries) };
   }
 

@@ -1,7 +1,8 @@
 import type { ListedSkill } from '../agent/catalog.js';
 import { asText, isRecord, type JsonObject } from '../agent/json.js';
+import { RpcError } from '../agent/rpc.js';
 import type { Run } from '../agent/run.js';
-import type { Attachment, Failure } from '../offering.js';
+import type { Attachment } from '../offering.js';
 
 export function toolOf({ offered, definition }: ListedSkill): JsonObject {
   const { name, description, inputSchema, outputSchema } = offered;
@@ -13,17 +14,16 @@ export function toolOf({ offered, definition }: ListedSkill): JsonObject {
 
 /** The `CallToolResult` of a run that has ended. */
 export function resultOf({ mcpResult, error, output, text, attachments }: Run): JsonObject {
+  if (isRecord(mcpResult?.error) && !mcpResult.content) {
+    throw new RpcError(Number(mcpResult.error.code), String(mcpResult.error.message), mcpResult.error.data);
+  }
   if (mcpResult) return mcpResult;
-  if (error) return errorResult(error);
+  if (error) return { content: [{ type: 'text', text: error.message }], isError: true };
   // MCP has no place for partial output in a result, so it stands in only when the skill returns nothing.
   const said = output === null ? text : asText(output);
   const content = attachments.map(contentOf);
   if (said || content.length === 0) content.unshift({ type: 'text', text: said });
   return { content, structuredContent: isRecord(output) ? output : undefined };
-}
-
-export function errorResult({ message }: Pick<Failure, 'message'>): JsonObject {
-  return { content: [{ type: 'text', text: message }], isError: true };
 }
 
 function contentOf({ mediaType: mimeType, name = 'attachment', base64, text, url }: Attachment): JsonObject {

@@ -11,13 +11,14 @@ import { sampleApp, servers } from '../support/served.js';
 
 const PUBLIC_URL = 'https://gateway.example/sample/';
 const { privateKey, publicKey } = await generateKeyPair('ES256', { extractable: true });
+const KEY = await exportPKCS8(privateKey);
 const settings = { legacy: false, pushHosts: ['127.0.0.1'], cardSignature: { keyVariable: 'KEY', keyId: 'one' } };
 
 const serve = servers();
 const app = await sampleApp();
 const [plain, configured] = await Promise.all([
   serve(app, 'a2a', { AGENTCORE_RUNTIME_URL: PUBLIC_URL }),
-  serve(app, 'a2a', { A2A: JSON.stringify(settings), KEY: await exportPKCS8(privateKey) }),
+  serve(app, 'a2a', { A2A: JSON.stringify(settings), KEY }),
 ]);
 
 const request = (method: string, params: object) => ({ jsonrpc: '2.0', id: 1, method, params });

@@ -1,5 +1,5 @@
 import { link, mkdir, readdir, readFile, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { newId } from '../ids.js';
 import { type Item, type RunStore, SWEEP_MS } from './store.js';
 
@@ -8,17 +8,14 @@ const SUFFIX = '.run';
 
 /** A folder for each group and a file for each item, whose modification time is its expiry. Processes may share it. */
 export class DirectoryStore implements RunStore {
-  readonly #root: string;
   #sweptAt = 0;
 
-  constructor(root: string) {
-    this.#root = resolve(root);
-  }
+  constructor(private readonly root: string) {}
 
   async add(group: string, { key, value }: Item, expiresAt: number): Promise<boolean> {
     // A sweep that fails is made good by the next.
     if (Date.now() - this.#sweptAt > SWEEP_MS) this.#sweep().catch(() => {});
-    const folder = join(this.#root, group + SUFFIX);
+    const folder = join(this.root, group + SUFFIX);
     const [draft, file] = [join(folder, `.${newId()}`), join(folder, key)];
     await mkdir(folder, { recursive: true, mode: 0o700 });
     try {
@@ -33,7 +30,7 @@ export class DirectoryStore implements RunStore {
   }
 
   async read(group: string, after = ''): Promise<Item[]> {
-    const folder = join(this.#root, group + SUFFIX);
+    const folder = join(this.root, group + SUFFIX);
     const keys = await readdir(folder).catch(on('ENOENT', []));
     const items: Item[] = [];
     for (const key of keys.filter((name) => name > after && !name.startsWith('.')).sort()) {
@@ -48,9 +45,9 @@ export class DirectoryStore implements RunStore {
     this.#sweptAt = Date.now();
     // The margin spares a draft that is being written, and the folder that was just made for it.
     const before = this.#sweptAt - SWEEP_MS;
-    for (const name of await readdir(this.#root)) {
+    for (const name of await readdir(this.root)) {
       if (!name.endsWith(SUFFIX)) continue;
-      const folder = join(this.#root, name);
+      const folder = join(this.root, name);
       const keys = await readdir(folder);
       for (const key of keys) if (await hasExpired(join(folder, key), before)) await rm(join(folder, key));
       if (keys.length === 0 && (await hasExpired(folder, before))) await rmdir(folder);

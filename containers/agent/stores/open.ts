@@ -1,10 +1,11 @@
+import { resolve } from 'node:path';
 import { ENV } from '../../contract.js';
 import { SetupError } from '../errors.js';
 import { MemoryStore } from './memory.js';
 import type { RunStore } from './store.js';
 
 /** Opens the store that `AGENT_STORE` names. Its code loads with the first stored run, not at start-up. */
-export function openStore(setting: string | undefined): RunStore {
+export function openStore(setting: string | undefined, cwd: string): RunStore {
   if (setting === 'memory') return new MemoryStore();
   const [, kind, place] = setting?.match(/^(dynamodb|file):(.+)$/) ?? [];
   if (!place) {
@@ -17,7 +18,7 @@ export function openStore(setting: string | undefined): RunStore {
   const opened = () =>
     (store ??=
       kind === 'file'
-        ? import('./directory.js').then(({ DirectoryStore }) => new DirectoryStore(place))
+        ? import('./directory.js').then(({ DirectoryStore }) => new DirectoryStore(resolve(cwd, place)))
         : import('./dynamodb.js').then(({ DynamoDbStore }) => new DynamoDbStore(place)));
   return {
     add: async (group, item, expiresAt) => (await opened()).add(group, item, expiresAt),

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { Catalog } from '../../../containers/agent/catalog.js';
 import { type Context, SkillError, skill, testSkill } from '../../../containers/agent/index.js';
-import { jsonSchemaOf, valueFromText } from '../../../containers/agent/schema.js';
+import { inlineRefs, jsonSchemaOf, valueFromText } from '../../../containers/agent/schema.js';
 
 const questions = { go: z.boolean(), day: z.iso.date().transform((day) => new Date(day)) };
 const asking = (run: (ctx: Context<typeof questions>) => unknown) =>
@@ -15,7 +15,7 @@ describe('a skill that is replayed', () => {
   test('does each step, sends each output and counts each unit once, whatever its shape', async () => {
     const { plan } = fc.letrec<any>((tie) => ({
       plan: fc.array(tie('action'), { maxLength: 4 }),
-      action: fc.oneof({ maxDepth: 2 }, fc.constantFrom('ask', 'write', 'meter'), tie('plan')),
+      action: fc.oneof({ maxDepth: 2 }, fc.constantFrom('ask', 'write', 'meter', 'attach'), tie('plan')),
     }));
     const property = fc.asyncProperty(plan, async (actions: any) => {
       const finished: string[] = [];
@@ -25,6 +25,7 @@ describe('a skill that is replayed', () => {
           if (action === 'ask') await ctx.ask('go', name);
           else if (action === 'write') ctx.write(`${name} `);
           else if (action === 'meter') ctx.meter('units');
+          else if (action === 'attach') ctx.attach({ mediaType: 'text/plain', text: name });
           else await ctx.step(name, () => perform(ctx, action, name).then(() => finished.push(name)));
         }
       };
@@ -44,6 +45,7 @@ describe('a skill that is replayed', () => {
       expect(finished).toEqual(planned('step'));
       expect(result.questions.map(({ message }) => message)).toEqual(planned('ask'));
       expect(result.text.split(' ').slice(0, -1)).toEqual(planned('write'));
+      expect(result.attachments.map(({ text }) => text)).toEqual(planned('attach'));
       expect(result.usage.units ?? 0).toBe(planned('meter').length);
     });
     await fc.assert(property, { seed: 1, numRuns: 300 });
@@ -82,6 +84,31 @@ describe('a skill that is replayed', () => {
     expect((await testSkill(retried, {})).output).toBe(2);
     await expect(testSkill(repeated, {})).rejects.toThrow('put the index in the name');
   });
+});
+
+test('a step that is tried again keeps the steps that it had finished, and their units count once', async () => {
+  let [inner, outer] = [0, 0];
+  const retrying = asking(({ meter, step }) => {
+    const attempt = () =>
+      step('outer', async () => {
+        await step('inner', () => meter('units', ++inner));
+        if (++outer === 1) throw new Error('once');
+      });
+    return attempt().catch(attempt);
+  });
+
+  expect((await testSkill(retrying, {})).usage).toEqual({ units: 1 });
+  expect([inner, outer]).toEqual([1, 2]);
+});
+
+test('the signal of a skill that completes never fires', async () => {
+  const signals: AbortSignal[] = [];
+  await testSkill(
+    asking(({ signal }) => signals.push(signal)),
+    {},
+  );
+
+  expect(signals).toMatchObject([{ aborted: false }]);
 });
 
 describe('testSkill', () => {
@@ -154,6 +181,14 @@ describe('schemas', () => {
       definitions: { type: 'string' },
       parent: {},
     });
+  });
+
+  test('definitions that all refer to each other are written out only so far', () => {
+    const names = Array.from({ length: 20 }, (_, index) => `d${index}`);
+    const properties = Object.fromEntries(names.map((name) => [name, { $ref: `#/$defs/${name}` }]));
+    const $defs = Object.fromEntries(names.map((name) => [name, { type: 'object', properties }]));
+
+    expect(JSON.stringify(inlineRefs({ properties, $defs })).length).toBeLessThan(1e6);
   });
 
   test.each([
