@@ -39,7 +39,9 @@ const KEPT_PROMOTIONS = 12;
 export async function promote(stack: DeployedStack, options: MoveOptions): Promise<Move[]> {
   const control = new Control(stack);
   const positions = await positionsOf(control, stack, options);
-  const number = lastPromotion(positions) + 1;
+  // Finishing a promotion that failed halfway is not another one, so that one rollback undoes the whole.
+  const isUnfinished = positions.some(({ before }) => before.status === 'UPDATE_FAILED');
+  const number = Math.max(1, lastPromotion(positions) + (isUnfinished ? 0 : 1));
   const plans = positions.map(async (position) => {
     const { from, history, runtime } = position;
     const versions = await control.versions(runtime.address.runtimeId);
@@ -59,7 +61,7 @@ export async function rollback(stack: DeployedStack, options: MoveOptions): Prom
   if (!last && !options.to) throw new HireableError('No promotion is on record to undo. Name a version with --to.');
   const plans = positions.map((position) => {
     const { from, history } = position;
-    const to = options.to ?? history.find(({ number }) => number === last)?.from ?? from;
+    const to = options.to ?? history.findLast(({ number }) => number === last)?.from ?? from;
     if (to > from) throw new UsageError(`${nameOf(position)} is at version ${from}. To go on to ${to}, use promote.`);
     return { ...position, to, history: history.filter((promotion) => promotion.from < to) };
   });

@@ -42,15 +42,21 @@ describe('a named endpoint', () => {
     Object.assign(newest, { status: 'READY', failureReason: undefined });
   });
 
-  test('is brought back by rollback from a promotion that failed halfway', async () => {
-    aws.api.immovable.add(runtimeOf('a2a').id);
-    expect(await aws.run('promote')).toMatchObject(failure(1, 'a2a/live is UPDATE_FAILED, at version 1. No capacity'));
-    expect(live()).toEqual(['3', '1']);
-    aws.api.immovable.clear();
+  test.each([[['rollback']], [['promote', 'rollback']]])(
+    'is brought back from a promotion that failed halfway by %j',
+    async (commands) => {
+      aws.api.immovable.add(runtimeOf('a2a').id);
+      expect(await aws.run('promote')).toMatchObject(
+        failure(1, 'a2a/live is UPDATE_FAILED, at version 1. No capacity'),
+      );
+      expect(live()).toEqual(['3', '1']);
+      aws.api.immovable.clear();
 
-    expect(await aws.run('rollback')).toMatchObject({ code: 0 });
-    expect(live()).toEqual(['1', '1']);
-  });
+      for (const command of commands) expect(await aws.run(command)).toMatchObject({ code: 0 });
+
+      expect(live()).toEqual(['1', '1']);
+    },
+  );
 
   test('is moved by promote, and the gateway lists the new tool; repeating it changes nothing', async () => {
     expect((await aws.run('promote')).stdout).toBe(
@@ -141,6 +147,9 @@ describe('register', () => {
     expect(await aws.run(`register --gateway ${id}`)).toMatchObject(failure(1, 'leads to something else'));
     expect((await aws.json(`register --gateway ${id} --name tea --dry-run`)).targets).toMatchObject([
       { request: { name: 'tea' } },
+    ]);
+    expect((await aws.json(`register --gateway ${id} --replace --dry-run`)).targets).toMatchObject([
+      { action: 'update' },
     ]);
     expect(await aws.run(`register --gateway ${aws.outputs.mcp.gatewayUrl}`)).toMatchObject(
       failure(2, 'belongs to the stack'),
