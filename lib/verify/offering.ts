@@ -5,7 +5,7 @@ import type { Server } from './probes/server.js';
 import { NotChecked } from './rule.js';
 
 /** The name under which an HTTP or AG-UI server, which lists nothing, is offered. */
-export const UNNAMED_SKILL = 'invoke';
+const UNNAMED_SKILL = 'invoke';
 
 /** Whether the source honours the contract by itself, with none of our code between it and the caller. */
 export function isExistingServer({ source }: Product): boolean {

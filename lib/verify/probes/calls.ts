@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { CONTRACTS, type Protocol } from '../../../containers/contract.js';
 import type { Probe } from './prober.js';
 
-export const A2A_METHODS = { '1.0': 'GetTask', '0.3': 'tasks/get' } as const;
+const A2A_METHODS = { '1.0': 'GetTask', '0.3': 'tasks/get' } as const;
 export type A2aVersion = keyof typeof A2A_METHODS;
 
 /** The body is not JSON, so no handler can take it for work. */
