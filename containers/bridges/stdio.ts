@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
+import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/client';
 import { answerOf } from '../agent/delegation.js';
 import { SkillError } from '../agent/errors.js';
 import { fieldsOf, isRecord, type JsonObject, stringOf } from '../agent/json.js';
-import { METHOD_NOT_FOUND, RpcError } from '../agent/rpc.js';
 import { inlineRefs } from '../agent/schema.js';
 import type { Bridge, McpPassthrough, RelayContext, Skill } from '../agent/skill.js';
 import { CallError } from '../clients/errors.js';
@@ -11,7 +11,8 @@ import { elicitResultOf, resultOf } from '../clients/mcp/content.js';
 import type { Manifest } from '../contract.js';
 import { published } from './json-schema.js';
 import { freeName } from './names.js';
-import { type Program, type Requester } from './stdio/child.js';
+import type { Program } from './stdio/child.js';
+import type { Requester } from './stdio/session.js';
 import { Supervisor } from './stdio/supervisor.js';
 
 /** What a process needs of its surroundings, and what lets it use the runtime's role. */
@@ -29,7 +30,7 @@ const PASSED: Readonly<Record<string, readonly string[]>> = {
 export default async function (settings: Omit<Program, 'env'>, manifest: Manifest): Promise<Bridge> {
   const supervisor = new Supervisor(programOf(settings, manifest));
   const session = await supervisor.session();
-  const capabilities = fieldsOf(session.greeting.capabilities);
+  const capabilities = fieldsOf(session.client.getServerCapabilities());
   const listed = await session.tools().catch((error: unknown) => (capabilities.tools ? Promise.reject(error) : []));
   const skills = new Map<string, Skill>();
   const tools = listed.map(withoutRefs).map((tool) => {
@@ -43,10 +44,10 @@ export default async function (settings: Omit<Program, 'env'>, manifest: Manifes
 
   const mcp: McpPassthrough = {
     capabilities: Object.fromEntries(offered.map((capability) => [capability, {}])),
-    instructions: stringOf(session.greeting.instructions),
+    instructions: session.client.getInstructions(),
     tools,
     async request(method, { _meta, ...params }, signal) {
-      if (!methods.has(method)) throw new RpcError(METHOD_NOT_FOUND, 'Method not found.');
+      if (!methods.has(method)) throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found.');
       return (await supervisor.session()).request(method, params, { signal });
     },
   };
@@ -97,8 +98,11 @@ function skillOf(tool: JsonObject, supervisor: Supervisor): Skill {
         attachments.forEach(ctx.attach);
         return output;
       } catch (error) {
+        if (error instanceof ProtocolError) {
+          ctx.setMcpResult({ error: { code: error.code, message: error.message, data: error.data } });
+        }
         // What the server tells its client is meant for the caller.
-        throw error instanceof RpcError || error instanceof CallError ? new SkillError(error.message) : error;
+        throw error instanceof ProtocolError || error instanceof CallError ? new SkillError(error.message) : error;
       }
     },
   };
@@ -107,14 +111,10 @@ function skillOf(tool: JsonObject, supervisor: Supervisor): Skill {
 function requesterFor(ctx: RelayContext): Requester {
   return {
     signal: ctx.signal,
-    onProgress: ({ message, progress, total }) =>
-      ctx.progress(stringOf(message) ?? '', {
-        done: Number(progress),
-        total: typeof total === 'number' ? total : undefined,
-      }),
+    onProgress: ({ message = '', progress: done, total }) => ctx.progress(message, { done, total }),
     async elicit({ message, requestedSchema }, name = 'question') {
       const question = { name, message: String(message), schema: fieldsOf(requestedSchema) };
-      const cancelled = once(ctx.signal, 'abort').then(() => ({ action: 'cancel' }));
+      const cancelled = once(ctx.signal, 'abort').then(() => ({ action: 'cancel' as const }));
       return Promise.race([
         cancelled,
         answerOf(ctx.relay(question)).then((answer) => elicitResultOf(question, answer)),

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** The longest that a timer can be: how long a call may take is for its signal to say. */
+export const NO_TIMEOUT = 2 ** 31 - 1;
 const CANCEL_TIMEOUT_MS = 5000;
 
 /** The pauses between polls: short at first, so that a quick task returns quickly, then as long as the agent asks. */

@@ -2,12 +2,13 @@
  * Runs in the child before the server does, so it may use nothing from outside its own body.
  *
  * Before 2026 a server's question does not say which call it belongs to. This follows each request through the server's
- * asynchronous work, and adds its id, as `during`, to the messages that the work writes.
+ * asynchronous work, and adds the request's progress token to the questions that the work asks, as `_meta[tag]`.
  */
-function preload(): void {
+function preload(tag: string): void {
   type Method = (...args: unknown[]) => boolean;
+  type Message = { id?: unknown; method?: string; params?: { _meta?: Record<string, unknown> } };
   const { AsyncLocalStorage } = process.getBuiltinModule('node:async_hooks');
-  const requests = new AsyncLocalStorage<string | undefined>();
+  const requests = new AsyncLocalStorage<Message | undefined>();
   // Forks and workers would inherit this.
   process.execArgv.length = 0;
 
@@ -21,27 +22,54 @@ function preload(): void {
     Object.defineProperty(process, name, { get });
   }
 
-  let tail = '';
+  function parse(line: string): Message | undefined {
+    try {
+      return JSON.parse(line);
+    } catch {
+      return undefined;
+    }
+  }
+
+  let unfinished = '';
   wrapOnFirstUse('stdin', 'emit', (emit) => (event, ...args) => {
     // The bridge has gone, and a timer must not keep the server alive.
     if (event === 'end') setTimeout(() => process.exit(), 1000).unref();
     if (event !== 'data') return emit(event, ...args);
     for (let rest = args[0] as Buffer | string; rest.length > 0; ) {
-      const line = rest.slice(0, rest.indexOf('\n') + 1 || undefined);
-      rest = rest.slice(line.length);
-      tail = (tail + line.slice(-32).toString()).slice(-32);
+      const end = rest.indexOf('\n') + 1;
+      const piece = rest.slice(0, end || undefined);
+      rest = rest.slice(piece.length);
+      unfinished += piece.toString();
       // Each line gets a turn of its own, so that a server's queue is empty again before the next.
-      requests.run(/"id":(\d+)}\n$/.exec(tail)?.[1], () => setImmediate(emit, event, line));
+      requests.run(end ? parse(unfinished) : undefined, () => setImmediate(emit, event, piece));
+      if (end) unfinished = '';
     }
     return true;
   });
 
+  // A server that batches its work confuses the tracing, which shows in a reply that is written for another request.
+  let traceable = true;
+  let midLine = false;
   wrapOnFirstUse('stdout', 'write', (write) => (chunk, ...args) => {
-    const during = requests.getStore();
-    const message = typeof chunk === 'string' && chunk.startsWith('{"') && chunk.includes('"jsonrpc":"2.0"');
-    return write(message && during ? `\n{"during":${during},${chunk.slice(1)}` : chunk, ...args);
+    let text = String(chunk);
+    // Stray output with no line break would spoil the message that follows it.
+    const lead = midLine ? '\n' : '';
+    midLine = !text.endsWith('\n');
+    if (!text.startsWith('{') || !text.includes('"jsonrpc"')) return write(chunk, ...args);
+
+    const message = parse(text);
+    const request = requests.getStore();
+    if (!message || (!message.method && message.id !== request?.id)) traceable = false;
+    if (!message) return write(chunk, ...args);
+    if (traceable && message.method === 'elicitation/create' && message.params) {
+      message.params._meta = { ...message.params._meta, [tag]: request?.params?._meta?.progressToken ?? null };
+      text = JSON.stringify(message) + (midLine ? '' : '\n');
+    }
+    return write(lead + text, ...args);
   });
 }
 
+export const CALL_TAG = 'hireable/call';
+
 /** For `node --import`. */
-export const PRELOAD_URL = `data:text/javascript,${encodeURIComponent(`(${preload.toString()})()`)}`;
+export const PRELOAD_URL = `data:text/javascript,${encodeURIComponent(`(${preload.toString()})('${CALL_TAG}')`)}`;

@@ -1,71 +1,98 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  Client,
+  type ElicitResult,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  type StandardSchemaV1,
+} from '@modelcontextprotocol/client';
 import { SetupError, SkillError } from '../../agent/errors.js';
 import { fieldsOf, type JsonObject } from '../../agent/json.js';
-import { RpcError } from '../../agent/rpc.js';
+import { NO_TIMEOUT } from '../../clients/tasks.js';
 import { MCP_VERSIONS } from '../../contract.js';
-import { Child, type Program, type Requester } from './child.js';
+import { Child, type Program } from './child.js';
+import { CALL_TAG } from './preload.js';
 
-const [MODERN, LEGACY] = MCP_VERSIONS;
-const CLIENT = { name: 'hireable', version: '1' };
-const CAPABILITIES = { elicitation: { form: {} } };
-const ENVELOPE = {
-  'io.modelcontextprotocol/protocolVersion': MODERN,
-  'io.modelcontextprotocol/clientInfo': CLIENT,
-  'io.modelcontextprotocol/clientCapabilities': CAPABILITIES,
+/** Whoever a request is made for. */
+export interface Requester {
+  readonly signal?: AbortSignal;
+  /** @default none */
+  readonly timeout?: number;
+  readonly onProgress?: (params: { progress: number; total?: number; message?: string }) => void;
+  /** Takes the params of an `elicitation/create`, and gives its result. */
+  readonly elicit?: (params: JsonObject, name?: string) => Promise<ElicitResult>;
+}
+
+const AT_START = { timeout: 60_000 };
+
+/** Results go to the caller as they are, with whatever the SDK does not know of. */
+const AS_IT_IS: StandardSchemaV1<unknown, JsonObject> = {
+  '~standard': { version: 1, vendor: 'hireable', validate: (value) => ({ value: fieldsOf(value) }) },
 };
-const START_SECONDS = 60;
 
-/** A child that has been greeted, in whichever era of MCP it speaks. */
+/** The official client, on one child that all callers share. */
 export class Session {
   readonly child: Child;
-  /** The server's `capabilities` and `instructions`. */
-  readonly greeting: JsonObject;
-  readonly #modern: boolean;
+  readonly client: Client;
+  /** The requests in flight, by their progress token. */
+  readonly #requesters = new Map<unknown, Requester>();
+  #lastToken = 0;
+  /** Whether a call was cancelled, and so may be at work without being in flight. */
+  #abandoned = false;
 
-  private constructor(child: Child, greeting: JsonObject, modern: boolean) {
-    this.child = child;
-    this.greeting = greeting;
-    this.#modern = modern;
+  private constructor(program: Program, mode: 'legacy' | { pin: string }) {
+    this.child = new Child(program);
+    this.client = new Client(
+      { name: 'hireable', version: '1' },
+      { capabilities: { elicitation: { form: {} } }, versionNegotiation: { mode }, logger: {} },
+    );
+    // The client's own `onprogress` loses a report that the result follows at once.
+    this.client.setNotificationHandler('notifications/progress', ({ params }) =>
+      this.#requesters.get(params.progressToken)?.onProgress?.(params),
+    );
+    this.client.setRequestHandler('elicitation/create', ({ params }) => {
+      const elicit = this.#askerOf(params._meta?.[CALL_TAG])?.elicit;
+      if (!elicit) throw new Error('The question was not asked: it cannot be tied to a call that is waiting.');
+      return elicit(params);
+    });
   }
 
-  static async start(program: Program): Promise<Session> {
-    const child = new Child(program);
-    const signal = AbortSignal.timeout(START_SECONDS * 1000);
+  /** The older handshake goes first, because some older servers exit at any other first message, or ignore it. */
+  static async start(program: Program, mode: 'legacy' | { pin: string } = 'legacy'): Promise<Session> {
+    const session = new Session(program, mode);
     try {
-      return await Session.#greet(child, { signal });
+      await session.client.connect(session.child, AT_START);
+      // Lets the server add the tools that depend on the client. Two at once also show whether calls can be traced.
+      await Promise.allSettled([1, 2].map(() => session.request('tools/list', {}, AT_START)));
+      return session;
     } catch (error) {
-      child.stop();
-      const ending = await child.ended;
-      const fault = signal.aborted
-        ? `did not answer within ${START_SECONDS} seconds`
-        : error instanceof RpcError
-          ? `refused the handshake (${error.message})`
-          : `ended (${ending}) before it answered`;
+      const exited = error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
+      await session.child.close();
+      if (mode === 'legacy' && error instanceof ProtocolError) return Session.start(program, { pin: MCP_VERSIONS[0] });
+      const fault = exited
+        ? `ended (${await session.child.ended}) before it answered`
+        : `failed the handshake (${String(error)})`;
       throw new SetupError(
         `The stdio server ${fault}. Check that source.args makes it serve MCP on stdio, and that env declares the variables it needs.`,
       );
     }
   }
 
-  /** The older handshake goes first, because some older servers exit at any other first message. */
-  static async #greet(child: Child, requester: Requester): Promise<Session> {
-    try {
-      const hello = { protocolVersion: LEGACY, capabilities: CAPABILITIES, clientInfo: CLIENT };
-      const greeting = await child.request('initialize', hello, requester);
-      child.notify('notifications/initialized');
-      // Lets the server add the tools that depend on the client. Two at once also show whether calls can be traced.
-      // Small servers often ignore `ping`.
-      const list = () => child.request('tools/list', {}, requester);
-      await Promise.allSettled([list(), list()]);
-      return new Session(child, greeting, false);
-    } catch (error) {
-      if (!(error instanceof RpcError)) throw error;
-      return new Session(child, await child.request('server/discover', { _meta: ENVELOPE }, requester), true);
+  /** A server of 2026 returns its questions, and is called again with the answers. */
+  async request(method: string, params: JsonObject, requester: Requester = {}): Promise<JsonObject> {
+    let result = await this.#send(method, params, requester);
+    while (result.resultType === 'input_required') {
+      const asked = Object.entries(fieldsOf(result.inputRequests));
+      if (asked.length === 0) await sleep(250);
+      const responses = asked.map(async ([key, question]) => {
+        if (!requester.elicit) throw new SkillError('The server asked a question, which only a tool call can do here.');
+        return [key, await requester.elicit(fieldsOf(fieldsOf(question).params), key)];
+      });
+      const inputResponses = Object.fromEntries(await Promise.all(responses));
+      result = await this.#send(method, { ...params, requestState: result.requestState, inputResponses }, requester);
     }
-  }
-
-  request(method: string, params: JsonObject, requester: Requester = {}): Promise<JsonObject> {
-    return this.#modern ? this.#inRounds(method, params, requester) : this.child.request(method, params, requester);
+    return result;
   }
 
   /** For a tool of 2025 that runs only as a task. */
@@ -79,37 +106,40 @@ export class Session {
     });
   }
 
+  /** The client's own `listTools` would refuse the whole list for one tool with a loose schema. */
   async tools(): Promise<JsonObject[]> {
     const tools: JsonObject[] = [];
     const seen = new Set<unknown>();
-    const signal = AbortSignal.timeout(START_SECONDS * 1000);
     for (let cursor: unknown; !seen.has(cursor); ) {
       seen.add(cursor);
-      const page = await this.request('tools/list', { cursor }, { signal });
+      const page = await this.request('tools/list', { cursor }, AT_START);
       if (Array.isArray(page.tools)) tools.push(...page.tools.map(fieldsOf));
       cursor = page.nextCursor || undefined;
     }
     return tools;
   }
 
-  /** A server of 2026 returns its questions, and is called again with the answers. */
-  async #inRounds(method: string, params: JsonObject, requester: Requester): Promise<JsonObject> {
-    const first = { ...params, _meta: { ...fieldsOf(params._meta), ...ENVELOPE } };
-    for (let request: JsonObject = first; ; ) {
-      const { resultType, ...result } = await this.child.request(method, request, requester);
-      if (resultType !== 'input_required') return result;
-
-      const asked = Object.entries(fieldsOf(result.inputRequests));
-      if (asked.length === 0) await sleep(250);
-      const responses = asked.map(async ([key, question]) => {
-        if (!requester.elicit) throw new SkillError('The server asked a question, which only a tool call can do here.');
-        return [key, await requester.elicit(fieldsOf(fieldsOf(question).params), key)];
-      });
-      request = {
-        ...first,
-        requestState: result.requestState,
-        inputResponses: Object.fromEntries(await Promise.all(responses)),
-      };
+  async #send(method: string, params: JsonObject, requester: Requester): Promise<JsonObject> {
+    const { signal, timeout = NO_TIMEOUT } = requester;
+    const progressToken = ++this.#lastToken;
+    const request = { method, params: { ...params, _meta: { ...fieldsOf(params._meta), progressToken } } };
+    this.#requesters.set(progressToken, requester);
+    try {
+      return await this.client.request(request, AS_IT_IS, { signal, timeout, allowInputRequired: true });
+    } catch (error) {
+      if (signal?.aborted) this.#abandoned = true;
+      if (this.child.alive || error instanceof ProtocolError) throw error;
+      const message = 'The server stopped before it answered. It starts again at the next call.';
+      throw new SkillError(message, { code: 'interrupted' });
+    } finally {
+      this.#requesters.delete(progressToken);
     }
+  }
+
+  /** A question that could be another caller's is put to nobody. */
+  #askerOf(tracedToken: unknown): Requester | undefined {
+    if (tracedToken !== undefined) return this.#requesters.get(tracedToken);
+    const [only] = this.#requesters.values();
+    return this.#requesters.size === 1 && !this.#abandoned ? only : undefined;
   }
 }

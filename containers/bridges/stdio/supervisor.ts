@@ -23,8 +23,7 @@ export class Supervisor {
   async close(): Promise<void> {
     const child = this.#current?.child;
     this.#current = undefined;
-    child?.stop();
-    await child?.ended;
+    await child?.close();
   }
 
   async #start(): Promise<Session> {

@@ -13,7 +13,7 @@ import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { MCP_PARTIAL_OUTPUT, MCP_VERSIONS } from '../../contract.js';
 import { brokenOff, CallError, httpError, rejectingErrors } from '../errors.js';
 import { isRecord } from '../json.js';
-import { cancellingOnAbort, pollDelays } from '../tasks.js';
+import { cancellingOnAbort, NO_TIMEOUT, pollDelays } from '../tasks.js';
 import type { Caller, Endpoint, Paused, StartOptions, Turn, TurnOptions } from '../types.js';
 import { argumentsOf, elicitResultOf, questionOf, resultOf, skillOf } from './content.js';
 import { LiveCall } from './live-call.js';
@@ -29,8 +29,6 @@ type Handle =
 
 /** By these the client tells an older server from a newer one. */
 const NEGOTIATION_STATUSES = [400, 404, 405, 406, 415, 422];
-/** The longest that a timer can be: how long a call may take is for its signal to say. */
-const NO_TIMEOUT = 2 ** 31 - 1;
 const CLOSE_TIMEOUT_MS = 2000;
 
 export async function open(endpoint: Endpoint): Promise<Caller<Handle>> {

@@ -143,6 +143,7 @@ it('asks for a server whose calls cannot be traced only while its call is alone'
   agent.call('hold', {}, { onQuestion }).catch(() => {});
   await expect.poll(async () => (await agent.call('is_holding', {})).text).toBe('true');
   expect((await agent.call('ask', {}, { onQuestion })).text).toContain('cannot be tied to a call');
+  await expect(agent.call('refuse', {})).rejects.toMatchObject({ kind: 'protocol', code: -32001, cause: { data: 7 } });
 });
 
 it('says why a server did not start', async () => {

@@ -7,19 +7,24 @@ let holding = false;
 
 function handle({ id, method, params, result, error }) {
   if (method === 'initialize') {
-    send({ id, result: { protocolVersion: '2024-11-05', capabilities: { tools: {} }, serverInfo: { name: 'b' } } });
+    send({
+      id,
+      result: { protocolVersion: '2024-11-05', capabilities: { tools: {} }, serverInfo: { name: 'b', version: '1' } },
+    });
   } else if (method === 'tools/list') {
     send({
       id,
       result: params.cursor
         ? { tools: [tool('hold'), tool('is: holding')] }
-        : { tools: [tool('ask')], nextCursor: 'more' },
+        : { tools: [tool('ask'), tool('refuse')], nextCursor: 'more' },
     });
   } else if (params?.name === 'ask') {
     const requestedSchema = { type: 'object', properties: { word: { type: 'string' } } };
     send({ id: `${id}`, method: 'elicitation/create', params: { message: 'Which word?', requestedSchema } });
   } else if (params?.name === 'hold') {
     holding = true;
+  } else if (params?.name === 'refuse') {
+    send({ id, error: { code: -32001, message: 'No', data: 7 } });
   } else if (!method) {
     send({ id: Number(id), result: { content: [{ type: 'text', text: result?.content.word ?? error.message }] } });
   } else if (params?.name === 'is: holding') {

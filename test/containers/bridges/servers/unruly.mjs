@@ -1,4 +1,5 @@
 // A stdio server on the official SDK that does all that a bridge finds hard. With `modern` it speaks only 2026-07-28.
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { acceptedContent, inputRequired, McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
@@ -20,7 +21,13 @@ function build() {
   tool('echo', (input) => text(input.text), { text: z.string() });
   tool('measure', ({ from, to }) => text(to.x - from.x), { from: point, to: point });
   tool('about', () => text({ pid: process.pid, env: process.env, args: process.argv.slice(2), events }));
-  tool('crash', () => process.exit(3));
+  // The grandchild holds the pipes open until the bridge closes its end.
+  tool('crash', () => {
+    spawn(process.execPath, ['-e', 'setInterval(() => process.stdout.write(" "), 50)'], {
+      stdio: ['ignore', 1, 'ignore'],
+    });
+    process.exit(3);
+  });
   tool('babble', () => {
     console.log('{"level":"info","id":1}');
     process.stdout.write('no line break');
