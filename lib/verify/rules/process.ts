@@ -82,10 +82,12 @@ export const PROCESS_RULES: readonly Rule<Server>[] = [
     otherwise: 'Once anyone sets PORT, the protocols on other ports get 424 with clean logs.',
     fix: 'Choose the port from AGENT_PROTOCOL alone.',
     link: contract,
-    check: (server) =>
-      listenersOf(server) &&
-      server.running.followsPort &&
-      'With PORT set to another number, the server listened there.',
+    check(server) {
+      if (server.running.followsPort) return 'With PORT set to another number, the server listened there.';
+      // It passes only where the listeners could be seen.
+      listenersOf(server);
+      return undefined;
+    },
   },
   {
     id: 'stays-up',
