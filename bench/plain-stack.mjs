@@ -2,12 +2,13 @@
 // layer and the two functions' code are ready-made.
 //
 //   node bench/plain-stack.mjs OUTDIR [PRODUCTS]
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { App, CfnOutput, CustomResource, Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { App, CfnOutput, CustomResource, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { CfnGateway, CfnGatewayTarget, CfnRuntime } from 'aws-cdk-lib/aws-bedrockagentcore';
 import { Repository } from 'aws-cdk-lib/aws-ecr';
 import { Policy, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import { Code, Function as Lambda, Runtime } from 'aws-cdk-lib/aws-lambda';
+import { CfnFunction, Code, Function as Lambda, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 
@@ -15,19 +16,18 @@ function addProduct(stack, name) {
   const role = (id, service) => new Role(stack, id, { assumedBy: new ServicePrincipal(`${service}.amazonaws.com`) });
   const policy = (id, to, actions, resources) =>
     new Policy(stack, id, { roles: [to], statements: [new PolicyStatement({ actions, resources })] });
-  const lambda = (id, props) =>
-    new Lambda(stack, id, {
-      runtime: Runtime.NODEJS_26_X,
-      handler: 'index.handler',
-      timeout: Duration.minutes(5),
-      ...props,
-    });
 
   const repository = new Repository(stack, 'Repository', { removalPolicy: RemovalPolicy.DESTROY, emptyOnDelete: true });
   const layer = new Asset(stack, 'Layer', { path: join(import.meta.dirname, 'plain-stack.mjs') });
   const pusher = role('PusherRole', 'lambda');
   const code = Code.fromAsset(join(import.meta.dirname, '../examples/summarizer'));
-  const push = lambda('Pusher', { code, role: pusher, logGroup: new LogGroup(stack, 'PusherLogs') });
+  const push = new Lambda(stack, 'Pusher', {
+    runtime: Runtime.NODEJS_26_X,
+    handler: 'index.handler',
+    code,
+    role: pusher,
+    logGroup: new LogGroup(stack, 'PusherLogs'),
+  });
   const image = new CustomResource(stack, 'Image', {
     serviceToken: push.functionArn,
     properties: { Key: layer.s3ObjectKey },
@@ -78,8 +78,13 @@ function addProduct(stack, name) {
     target.node.addDependency(policy(`${protocol}TargetPolicy`, gateway.role, invoke, [arn]));
     if (protocol === 'MCP') {
       const waiter = role('WaiterRole', 'lambda');
-      const wait = lambda('Waiter', { code: Code.fromInline('exports.handler = () => {};'), role: waiter });
-      const ready = new CustomResource(stack, 'Ready', { serviceToken: wait.functionArn, properties: { Arn: arn } });
+      const wait = new CfnFunction(stack, 'Waiter', {
+        runtime: 'nodejs26.x',
+        handler: 'index.handler',
+        code: { zipFile: 'exports.handler = () => {};' },
+        role: waiter.roleArn,
+      });
+      const ready = new CustomResource(stack, 'Ready', { serviceToken: wait.attrArn, properties: { Arn: arn } });
       ready.node.addDependency(policy('WaiterPolicy', waiter, invoke, [arn]));
       target.node.addDependency(ready);
     }
@@ -89,7 +94,7 @@ function addProduct(stack, name) {
 }
 
 const [outdir, count = '1'] = process.argv.slice(2);
-const app = new App({ outdir });
+const app = new App({ outdir, context: createRequire(import.meta.url)('aws-cdk-lib/recommended-feature-flags.json') });
 for (let index = 0; index < Number(count); index++)
   addProduct(new Stack(app, `summarizer${index}`), `summarizer${index}`);
 app.synth();

@@ -1,8 +1,6 @@
-import { Lazy, Stack } from 'aws-cdk-lib';
-import { CfnGateway } from 'aws-cdk-lib/aws-bedrockagentcore';
+import { Lazy, Stack, Validations } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import { MCP_VERSIONS } from '../../containers/contract.js';
 import { UsageError } from '../errors.js';
 import { hyphenatedName } from '../product/names.js';
 import { InboundAuth } from '../targets/auth.js';
@@ -23,18 +21,15 @@ import type {
   AddPassthroughOptions,
   AddRuntimeOptions,
   AgentGatewayProps,
-  ExistingGateway,
   GatewayAttributes,
 } from './gateway-props.js';
 import { type Gateway, GatewayTarget } from './gateway-target.js';
-import { GrantPolicy } from './grants.js';
-import { allowCallers, jwtAuthorizer, resourcePolicy } from './inbound.js';
-import { checkRegion } from './regions.js';
-import { agentCorePrincipal, isLiteral, mistake, nameSuffix, placeOf, shortHash } from './scope.js';
+import { INVOKE_GATEWAY, OwnGateway } from './own-gateway.js';
+import { isLiteral, mistake, nameSuffix, placeOf, shortHash } from './scope.js';
 
-const INVOKE_GATEWAY = ['bedrock-agentcore:InvokeGateway'];
 const MAX_NAME_LENGTH = 48 - '-http'.length;
-const SESSION_SECONDS = 3600;
+/** A template holds 1 MB, and the document grows as it is escaped into one. */
+const MAX_OPEN_API_BYTES = 500_000;
 
 /**
  * One front door for runtimes and outside services.
@@ -61,16 +56,10 @@ export class AgentGateway extends Construct {
     super(scope, id);
     this.auth = props.auth ?? InboundAuth.iam();
     const { gatewayName: name, permissionsBoundary, callers } = props;
-    if (
-      name !== undefined &&
-      isLiteral(name) &&
-      (name.length > MAX_NAME_LENGTH || !/^[a-z0-9]+(-[a-z0-9]+)*$/i.test(name))
-    ) {
-      const rule = `up to ${MAX_NAME_LENGTH} letters, digits and single hyphens`;
-      throw mistake(
-        this,
-        `"${name}" cannot name a gateway: ${rule}. Try "${hyphenatedName([name], MAX_NAME_LENGTH)}".`,
-      );
+    const legal = name && isLiteral(name) ? hyphenatedName([name], MAX_NAME_LENGTH) : name;
+    if (legal !== name) {
+      const rule = `up to ${MAX_NAME_LENGTH} letters, digits and single hyphens, a letter first`;
+      throw mistake(this, `"${name}" cannot name a gateway: ${rule}. Try "${legal}".`);
     }
     if (callers?.length && this.auth.type === 'jwt') {
       throw mistake(this, 'callers are IAM principals, and under JWT auth the token alone decides. Remove callers.');
@@ -97,8 +86,7 @@ export class AgentGateway extends Construct {
    */
   addRuntime(runtime: AgentRuntime, options: AddRuntimeOptions = {}): GatewayTarget {
     const { protocol, image } = runtime;
-    const { targetName } = options;
-    const name = targetName ?? defaultTargetName(image.product?.name ?? runtime.node.id, protocol);
+    const name = options.targetName ?? defaultTargetName(image.product?.name ?? runtime.node.id, protocol);
     const skills = protocol === 'mcp' ? (image.offering?.skills ?? []) : [];
     this.asksQuestions ||= skills.some(({ questions = {} }) => Object.keys(questions).length > 0);
     // CloudFormation updates a target, and so syncs its tools, only if a property changes, and the URL never does.
@@ -115,7 +103,7 @@ export class AgentGateway extends Construct {
         runtime: runtime.address,
         runtimeAuth: runtime.auth.type,
         headers: runtime.headers,
-        openApi: image.offering?.openApi,
+        openApi: protocol === 'http' ? openApiOf(runtime) : undefined,
       }),
     );
     runtime._attach(target);
@@ -155,8 +143,9 @@ export class AgentGateway extends Construct {
   }
 
   private checkEndpoint(endpoint: string, pattern: RegExp, wanted: string): void {
-    if (isLiteral(endpoint) && !pattern.test(endpoint))
+    if (isLiteral(endpoint) && !pattern.test(endpoint)) {
       throw mistake(this, `The endpoint "${endpoint}" must be ${wanted}.`);
+    }
   }
 
   private addTarget(
@@ -182,52 +171,27 @@ export class AgentGateway extends Construct {
     }
   }
 
-  private createGateway(kind: GatewayKind): ExistingGateway {
-    checkRegion(this, 'AgentCore');
-    const { gatewayName, encryptionKey, callers } = this.props;
+  private createGateway(kind: GatewayKind): OwnGateway {
     const stack = Stack.of(this);
-    const base =
-      gatewayName ??
-      hyphenatedName([stack.nested ? stack.node.id : stack.stackName, nameSuffix(this)], MAX_NAME_LENGTH);
-    const name = kind === 'mcp' ? base : `${base}-http`;
-    const scope = new Construct(this, kind === 'mcp' ? 'Mcp' : 'Http');
-    // A gateway's id is its name in lower case, and a suffix.
-    const ids = isLiteral(name) ? `${name.toLowerCase()}-*` : '*';
-    const role = new iam.Role(scope, 'Role', { assumedBy: agentCorePrincipal(this, `gateway/${ids}`) });
-    const gateway = new CfnGateway(scope, 'Resource', {
-      name,
-      roleArn: role.roleArn,
-      authorizerType: this.auth.type === 'jwt' ? 'CUSTOM_JWT' : 'AWS_IAM',
-      authorizerConfiguration: this.auth.type === 'jwt' ? { customJwtAuthorizer: jwtAuthorizer(this.auth) } : undefined,
-      kmsKeyArn: encryptionKey?.keyArn,
-      ...(kind === 'mcp' && { protocolType: 'MCP', protocolConfiguration: { mcp: this.mcpConfiguration() } }),
+    const words = [stack.nested ? stack.node.id : stack.stackName, nameSuffix(this)];
+    const name = this.props.gatewayName ?? hyphenatedName(words, MAX_NAME_LENGTH);
+    return new OwnGateway(this, kind === 'mcp' ? 'Mcp' : 'Http', {
+      ...this.props,
+      kind,
+      gatewayName: kind === 'mcp' ? name : `${name}-http`,
+      needsSessions: () => this.asksQuestions,
     });
-    if (encryptionKey) {
-      const policy = new GrantPolicy(scope, 'KeyPolicy', { role }).add({
-        sid: 'UseKey',
-        reason: "Encrypts the gateway's settings.",
-        actions: ['kms:CreateGrant', 'kms:Decrypt', 'kms:DescribeKey', 'kms:GenerateDataKey'],
-        resources: [encryptionKey.keyArn],
-        conditions: { StringEquals: { 'kms:ViaService': `bedrock-agentcore.${stack.region}.amazonaws.com` } },
-      });
-      gateway.node.addDependency(policy);
-    }
-    if (callers?.length)
-      resourcePolicy(scope, 'Access', gateway.attrGatewayArn, allowCallers(this, callers, INVOKE_GATEWAY));
-    return { gatewayId: gateway.attrGatewayIdentifier, role };
   }
+}
 
-  private mcpConfiguration(): CfnGateway.MCPGatewayConfigurationProperty {
-    const { semanticSearch = true, sessions, instructions } = this.props;
-    if (semanticSearch) checkRegion(this, 'Semantic search', 'Set semanticSearch to false');
-    return {
-      supportedVersions: [...MCP_VERSIONS],
-      searchType: semanticSearch ? 'SEMANTIC' : undefined,
-      instructions,
-      streamingConfiguration: { enableResponseStreaming: true },
-      sessionConfiguration: Lazy.any({
-        produce: () => ((sessions ?? this.asksQuestions) ? { sessionTimeoutInSeconds: SESSION_SECONDS } : undefined),
-      }),
-    };
-  }
+function openApiOf(runtime: AgentRuntime): Record<string, unknown> | undefined {
+  const document = runtime.image.offering?.openApi;
+  const bytes = Buffer.byteLength(JSON.stringify(document ?? {}));
+  if (bytes <= MAX_OPEN_API_BYTES) return document;
+  Validations.of(runtime).addWarning(
+    'hireable:openApiTooLarge',
+    `The OpenAPI document takes ${bytes} bytes, and a template has room for ${MAX_OPEN_API_BYTES}. The HTTP target ` +
+      'works without it, but gateway guardrails cannot read its calls. Split the product to keep them.',
+  );
+  return undefined;
 }

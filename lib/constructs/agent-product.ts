@@ -15,7 +15,7 @@ import { AgentImage, type IAgentImage } from './agent-image.js';
 import { AgentRecord } from './agent-record.js';
 import { AgentRuntime } from './agent-runtime.js';
 import type { GatewayTarget } from './gateway-target.js';
-import { addOutsideTargets, gatewayOf, runtimeOptionsOf } from './product-settings.js';
+import { addOutsideTargets, checkStagesApart, gatewayOf, runtimeOptionsOf } from './product-settings.js';
 import { SKIP_REGION_CHECK } from './regions.js';
 import { runTable } from './run-table.js';
 import type { RuntimeOptions } from './runtime-props.js';
@@ -49,9 +49,12 @@ export class AgentProduct extends Construct {
     this.product = product;
     const { deploy } = product;
     if (deploy.skipRegionCheck) this.node.setContext(SKIP_REGION_CHECK, true);
+    const given: RuntimeOptions = Object.fromEntries(
+      Object.entries(overrides).filter(([, value]) => value !== undefined),
+    );
     const { permissionsBoundary, ...options } = {
       ...runtimeOptionsOf(this, deploy),
-      ...overrides,
+      ...given,
       env: { ...deploy.env, ...overrides.env },
     };
     if (permissionsBoundary) PermissionsBoundary.of(this).apply(permissionsBoundary);
@@ -63,11 +66,9 @@ export class AgentProduct extends Construct {
     this.gateway = gateway ?? (deploy.gateway === false ? undefined : gatewayOf(this, settings, options));
     const registryId = this.registryId();
 
-    // Callers of other accounts are let in at each door that takes IAM.
-    const callers =
-      this.gateway && (options.gatewayOnly || options.auth?.type === 'jwt') && this.gateway.auth.type === 'iam'
-        ? undefined
-        : options.callers;
+    // Where only the gateway takes IAM calls, it is the gateway that lets other accounts in.
+    const takesIam = !options.gatewayOnly && options.auth?.type !== 'jwt';
+    const callers = takesIam || this.gateway?.auth.type !== 'iam' ? options.callers : undefined;
     for (const protocol of product.protocols) {
       const id = protocol.charAt(0).toUpperCase() + protocol.slice(1);
       const runtime = new AgentRuntime(this, id, {
@@ -86,6 +87,7 @@ export class AgentProduct extends Construct {
       }
       this.addOutputs(runtime, target);
     }
+    if (!gateway) checkStagesApart(this, product);
     if (this.gateway) addOutsideTargets(this.gateway, settings, product.dir);
   }
 

@@ -70,7 +70,13 @@ export class AgentRecord extends Construct {
       const supportedInterfaces = Array.isArray(card.supportedInterfaces)
         ? card.supportedInterfaces.map((entry) => ({ ...entry, url }))
         : undefined;
-      const data = this.data({ ...card, supportedInterfaces, url: supportedInterfaces ? undefined : url });
+      // A signature would not hold for the card with this URL in it.
+      const data = this.data({
+        ...card,
+        supportedInterfaces,
+        url: supportedInterfaces ? undefined : url,
+        signatures: undefined,
+      });
       return { a2AAgentCard: { data, dataSchemaVersion: supportedInterfaces ? '1.0' : '0.3' } };
     }
     return { custom: { data: this.data({ protocol: CONTRACTS[protocol].serverProtocol, url, skills: tools }) } };

@@ -6,7 +6,10 @@ import { Key } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
 import { parse } from 'yaml';
 import type { DeploySettings, GatewaySettings } from '../product/deploy.js';
+import type { Product } from '../product/product.js';
+import { gatewaySettingsOf, targetNameOf } from '../targets/product-gateway.js';
 import { inboundAuthOf, outboundAuthOf } from '../targets/settings.js';
+import { gatewayKindFor } from '../targets/target.js';
 import { AgentGateway } from './agent-gateway.js';
 import type { RuntimeOptions } from './runtime-props.js';
 import { mistake } from './scope.js';
@@ -52,6 +55,21 @@ export function gatewayOf(scope: Construct, settings: GatewaySettings, runtimes:
     encryptionKey: runtimes.encryptionKey,
     existing: Object.fromEntries(joined),
   });
+}
+
+/** Stages are separate stacks, so only the product file shows that two would take one name on a gateway they join. */
+export function checkStagesApart(scope: Construct, product: Product): void {
+  const seats = (staged: Product) =>
+    staged.protocols.flatMap((protocol) => {
+      const gateway = gatewaySettingsOf(staged).existing?.[gatewayKindFor(protocol)];
+      return gateway ? [`"${targetNameOf(staged, protocol)}" on the gateway ${gateway.id}`] : [];
+    });
+  const ours = product.stage ? seats(product) : [];
+  for (const [stage, deploy] of Object.entries(product.stages)) {
+    const shared = stage !== product.stage && seats({ ...product, deploy }).find((seat) => ours.includes(seat));
+    if (shared)
+      throw mistake(scope, `The stage ${stage} also puts ${shared}. Give each stage its own gateway.targetName.`);
+  }
 }
 
 /** Schema files are relative to `dir`. */

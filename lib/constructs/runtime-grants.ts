@@ -1,6 +1,7 @@
 import type { Product } from '../product/product.js';
-import { type Grant, invokeGrant } from '../targets/grants.js';
-import { agentCoreArn, type Place, parseRuntimeArn } from '../targets/urls.js';
+import { type Grant, grantsToCall } from '../targets/grants.js';
+import type { Place } from '../targets/urls.js';
+import { PULL_ACTIONS } from './ecr.js';
 import { type Environment, secretArnOf } from './environment.js';
 import { isLiteral } from './scope.js';
 
@@ -13,7 +14,7 @@ export function pullGrants(repositoryArn: string): Grant[] {
     {
       sid: 'PullImage',
       reason: "Pulls the agent's image.",
-      actions: ['ecr:BatchGetImage', 'ecr:GetDownloadUrlForLayer'],
+      actions: PULL_ACTIONS,
       resources: [repositoryArn],
     },
     {
@@ -90,15 +91,11 @@ export function productGrants(product: Product, values: Environment, place: Plac
     fill(model).flatMap((id) => modelGrants(`InvokeModel${index + 1}`, id, model, place)),
   );
   const callees = [...Object.values(product.peers), ...(product.source.kind === 'a2a' ? [product.source] : [])];
-  const peers = callees.flatMap((peer, index) => {
-    const protocol = 'protocol' in peer ? peer.protocol : 'a2a';
-    const grants = peer.auth === 'sigv4' ? fill(peer.url).flatMap((url) => peerGrants(url, protocol, place)) : [];
-    return grants.map((grant) => ({
-      ...grant,
-      sid: `CallPeer${index + 1}`,
-      reason: `Calls the agent at ${peer.url}.`,
-    }));
-  });
+  const peers = callees.flatMap((peer, index) =>
+    (peer.auth === 'sigv4' ? fill(peer.url) : [])
+      .flatMap((url) => grantsToCall(url, 'protocol' in peer ? peer.protocol : 'a2a', place))
+      .map((grant) => ({ ...grant, sid: `CallPeer${index + 1}`, reason: `Calls the agent at ${peer.url}.` })),
+  );
   const permissions = product.permissions.map(({ actions, resources, reason }, index) => ({
     sid: `Permission${index + 1}`,
     reason,
@@ -133,19 +130,4 @@ function modelGrants(sid: string, id: string, written: string, { partition, regi
   return model
     ? [{ ...direct, resources: [profileArn] }, behind(profileArn, model)]
     : [{ ...direct, resources: [modelArn] }];
-}
-
-/** The grant that a URL on AgentCore implies. Any other signed peer needs an entry under `permissions`. */
-function peerGrants(url: string, protocol: 'mcp' | 'a2a', place: Place): Pick<Grant, 'actions' | 'resources'>[] {
-  if (!isLiteral(url) || !URL.canParse(url)) return [];
-  const { hostname, pathname, searchParams } = new URL(url);
-  const [, gatewayId, region] = /^([a-z0-9-]+)\.gateway\.bedrock-agentcore\.([a-z0-9-]+)\./.exec(hostname) ?? [];
-  if (gatewayId && region) {
-    // A gateway's URL does not say whose it is; one of another account needs an entry under `permissions`.
-    const resources = [agentCoreArn({ ...place, region }, `gateway/${gatewayId}`)];
-    return [{ actions: ['bedrock-agentcore:InvokeGateway'], resources }];
-  }
-  const arn = /^\/runtimes\/(arn[^/]+)\/invocations/.exec(pathname)?.[1];
-  if (!arn || !hostname.startsWith('bedrock-agentcore.')) return [];
-  return [invokeGrant(parseRuntimeArn(decodeURIComponent(arn), searchParams.get('qualifier') ?? undefined), protocol)];
 }

@@ -29,7 +29,7 @@ export class RuntimeHelper extends Construct {
       description: 'Waits for an AgentCore runtime to answer, and configures its logs',
       runtime: 'nodejs26.x',
       handler: 'index.handler',
-      code: { zipFile: readFileSync(builtFile('lib/constructs/helper-handler.cjs'), 'utf8') },
+      code: { zipFile: readFileSync(builtFile('lib/constructs/handlers/runtime-helper.cjs'), 'utf8') },
       timeout: 300,
       memorySize: 256,
       role: this.role.roleArn,

@@ -51,7 +51,14 @@ const provider = {
 const outbound = z.union([
   z.enum(['gatewayRole', 'callerIam', 'jwtPassthrough', 'none']),
   z.strictObject({
-    gatewayRole: z.strictObject({ service: text.describe('The service to sign for'), region: text.optional() }),
+    gatewayRole: z.strictObject({
+      service: text.describe('The service to sign for'),
+      region: text.optional(),
+      permission: z
+        .strictObject({ actions: texts, resources: texts })
+        .optional()
+        .describe("What the gateway's role is granted to call the target"),
+    }),
   }),
   z.strictObject({
     oauth: z.strictObject({

@@ -90,6 +90,12 @@ export interface SigningOptions {
   readonly service?: string;
   /** @default - the gateway's Region */
   readonly region?: string;
+  /**
+   * What the gateway's role is granted to call the target.
+   *
+   * @default - what the URL implies if it is on AgentCore, else nothing
+   */
+  readonly permission?: { readonly actions: readonly string[]; readonly resources: readonly string[] };
 }
 
 /** How a gateway authenticates to a target. */

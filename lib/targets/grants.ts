@@ -1,6 +1,6 @@
 import type { Protocol } from '../../containers/contract.js';
-import type { OutboundAuth } from './auth.js';
-import { agentCoreArn, endpointArn, type Place, type RuntimeAddress, runtimeArn } from './urls.js';
+import type { OutboundAuth, SigningOptions } from './auth.js';
+import { agentCoreArn, endpointArn, type Place, parseRuntimeArn, type RuntimeAddress, runtimeArn } from './urls.js';
 
 /** One statement of an IAM policy, with what a security review asks about it. */
 export interface Grant {
@@ -37,6 +37,28 @@ export function invokeGrant(runtime: RuntimeAddress, protocol: Protocol): Grant 
   };
 }
 
+const GATEWAY_URL = /^https:\/\/([a-z0-9-]+)\.gateway\.bedrock-agentcore\.([a-z0-9-]+)\./;
+const RUNTIME_URL =
+  /^https:\/\/bedrock-agentcore\.[\w.-]+\/runtimes\/(arn(?:[\w:-]|%3A|%2F)+)\/invocations\/?(?:\?qualifier=(\w+))?$/i;
+
+/** What a signed call to a URL on AgentCore needs. Any other URL, or a CDK token, does not say. */
+export function grantsToCall(url: string, protocol: Protocol, caller: Place): Grant[] {
+  const [, arn, endpoint] = RUNTIME_URL.exec(url) ?? [];
+  if (arn) return [invokeGrant(parseRuntimeArn(decodeURIComponent(arn), endpoint), protocol)];
+  const [, gatewayId, region] = GATEWAY_URL.exec(url) ?? [];
+  if (!gatewayId || !region) return [];
+  // A gateway's URL does not say whose it is, so it is taken to be the caller's.
+  const resources = [agentCoreArn({ ...caller, region }, `gateway/${gatewayId}`)];
+  return [
+    { sid: 'InvokeGateway', reason: 'Calls the gateway.', actions: ['bedrock-agentcore:InvokeGateway'], resources },
+  ];
+}
+
+/** What a gateway's role needs to sign a call itself: what the options state, else what the target's URL implies. */
+export function signingGrants({ permission }: SigningOptions, implied: readonly Grant[]): readonly Grant[] {
+  return permission ? [{ sid: 'CallTarget', reason: 'Calls the target.', ...permission }] : implied;
+}
+
 /** What a gateway's role needs to get a token or a key from AgentCore Identity. Nothing, for other kinds of auth. */
 export function credentialGrants(auth: OutboundAuth, gateway: Place & { readonly gatewayId: string }): Grant[] {
   if (auth.type !== 'oauth' && auth.type !== 'apiKey') return [];
@@ -44,8 +66,8 @@ export function credentialGrants(auth: OutboundAuth, gateway: Place & { readonly
   const identity = [directory, `${directory}/workload-identity/${gateway.gatewayId}`];
   const onBehalfOfUser = auth.type === 'oauth' && (auth.grantType ?? 'CLIENT_CREDENTIALS') !== 'CLIENT_CREDENTIALS';
   const tokenActions = onBehalfOfUser ? ['', 'ForJWT', 'ForUserId'] : [''];
-  const providerName = /credentialprovider\/([\w.-]+)$/.exec(auth.providerArn)?.[1] ?? '';
-  const managedSecret = `bedrock-agentcore-identity!default/${auth.type === 'oauth' ? 'oauth2' : 'apikey'}/${providerName}*`;
+  const providerName = /credentialprovider\/([\w.-]+)$/.exec(auth.providerArn)?.[1];
+  const managedSecret = `bedrock-agentcore-identity!default/${auth.type === 'oauth' ? 'oauth2' : 'apikey'}/${providerName ? `${providerName}-` : ''}*`;
   const { partition, region, account } = gateway;
   return [
     {

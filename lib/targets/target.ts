@@ -3,7 +3,8 @@ import type { Offering } from '../../containers/offering.js';
 import { UsageError } from '../errors.js';
 import { hyphenatedName } from '../product/names.js';
 import { type InboundAuth, type OutboundAuth, outboundAuthFor, type TargetKind } from './auth.js';
-import { credentialGrants, type Grant, invokeGrant } from './grants.js';
+import { credentialGrants, type Grant, grantsToCall, invokeGrant, signingGrants } from './grants.js';
+import { inlineSchema, type TargetConfiguration, type TargetOptions, targetRequest } from './request.js';
 import {
   DEFAULT_ENDPOINT,
   gatewayOrigin,
@@ -13,6 +14,8 @@ import {
   runtimeBaseUrl,
   runtimeUrl,
 } from './urls.js';
+
+export type { TargetConfiguration };
 
 /** A gateway of type MCP aggregates and searches tools, but refuses HTTP targets; one with no type takes them. */
 export type GatewayKind = 'mcp' | 'http';
@@ -32,14 +35,6 @@ export interface Target {
   readonly grants: readonly Grant[];
   /** The input of `CreateGatewayTarget`, which is also the props of `CfnGatewayTarget`. */
   readonly request: ReturnType<typeof targetRequest>;
-}
-
-interface TargetOptions {
-  readonly name: string;
-  readonly description?: string;
-  readonly auth?: OutboundAuth;
-  /** Request headers that the gateway forwards. */
-  readonly headers?: readonly string[];
 }
 
 export interface RuntimeTargetOptions extends TargetOptions {
@@ -68,8 +63,6 @@ export const A2A_HEADERS = ['A2A-Version', 'A2A-Extensions'];
 
 /** Model APIs refuse a whole tool list if one name is longer. */
 export const MAX_TOOL_NAME_LENGTH = 64;
-const MAX_DESCRIPTION_LENGTH = 200;
-const MAX_HEADERS = 10;
 
 export function gatewayKindFor(protocol: Protocol): GatewayKind {
   return protocol === 'mcp' ? 'mcp' : 'http';
@@ -117,23 +110,24 @@ export function runtimeTarget(gateway: GatewayAddress, options: RuntimeTargetOpt
   const kind = protocol === 'mcp' ? 'mcpServer' : passthrough ? 'passthrough' : 'agentcoreRuntime';
   const auth = outboundAuthFor({ kind, gatewayAuth: gateway.auth, runtimeAuth }, options.auth);
   const headers = [...(protocol === 'a2a' ? A2A_HEADERS : []), ...(options.headers ?? [])];
-  const settings = { ...options, auth, headers };
-  const target = {
-    mcpServer: () => mcpServerTarget(gateway, { ...settings, endpoint: runtimeUrl(runtime, protocol) }),
-    passthrough: () => passthroughTarget(gateway, { ...settings, protocol: 'a2a', endpoint: runtimeBaseUrl(runtime) }),
-    agentcoreRuntime() {
-      const schema = inlineSchema(protocol === 'http' ? options.openApi : undefined);
-      const agentcoreRuntime = { arn: runtimeArn(runtime), qualifier: runtime.endpoint ?? DEFAULT_ENDPOINT, schema };
-      const path = `/${name}/invocations${protocol === 'a2a' ? '/' : ''}`;
-      return describeTarget(gateway, kind, path, { http: { agentcoreRuntime } }, settings);
-    },
-  }[kind]();
-  return auth.type === 'gatewayRole' ? { ...target, grants: [invokeGrant(runtime, protocol)] } : target;
+  const describe = (path: string, configuration: TargetConfiguration) =>
+    describeTarget(gateway, path, configuration, { ...options, auth, headers }, [invokeGrant(runtime, protocol)]);
+
+  if (kind === 'mcpServer')
+    return describe('/mcp', { mcp: { mcpServer: { endpoint: runtimeUrl(runtime, protocol) } } });
+  if (kind === 'passthrough') {
+    return describe(`/${name}/`, { http: { passthrough: { endpoint: runtimeBaseUrl(runtime), protocolType: 'A2A' } } });
+  }
+  const schema = inlineSchema(protocol === 'http' ? options.openApi : undefined);
+  const agentcoreRuntime = { arn: runtimeArn(runtime), qualifier: runtime.endpoint ?? DEFAULT_ENDPOINT, schema };
+  return describe(`/${name}/invocations${protocol === 'a2a' ? '/' : ''}`, { http: { agentcoreRuntime } });
 }
 
 /** An MCP server at a URL, whose tools join the gateway's. */
 export function mcpServerTarget(gateway: GatewayAddress, options: McpServerOptions): Target {
-  return describeTarget(gateway, 'mcpServer', '/mcp', { mcp: { mcpServer: { endpoint: options.endpoint } } }, options);
+  const { endpoint } = options;
+  const calling = grantsToCall(endpoint, 'mcp', gateway);
+  return describeTarget(gateway, '/mcp', { mcp: { mcpServer: { endpoint } } }, options, calling);
 }
 
 /** Any HTTPS service, proxied under the target's name. */
@@ -142,91 +136,26 @@ export function passthroughTarget(gateway: GatewayAddress, options: PassthroughO
   const protocolType = ({ a2a: 'A2A', mcp: 'MCP', custom: 'CUSTOM' } as const)[protocol];
   const passthrough = { endpoint, protocolType, schema: inlineSchema(schema) };
   const settings = { ...options, headers: protocol === 'a2a' ? [...A2A_HEADERS, ...headers] : headers };
-  return describeTarget(gateway, 'passthrough', `/${name}/`, { http: { passthrough } }, settings);
+  const calling = grantsToCall(endpoint, protocol === 'custom' ? 'http' : protocol, gateway);
+  return describeTarget(gateway, `/${name}/`, { http: { passthrough } }, settings, calling);
 }
 
-type InlineSchema = { source: { inlinePayload: string } };
-
-export type TargetConfiguration =
-  | { mcp: { mcpServer: { endpoint: string } } }
-  | { http: { agentcoreRuntime: { arn: string; qualifier: string; schema?: InlineSchema } } }
-  | { http: { passthrough: { endpoint: string; protocolType: 'A2A' | 'MCP' | 'CUSTOM'; schema?: InlineSchema } } };
-
-function inlineSchema(document?: Record<string, unknown>): InlineSchema | undefined {
-  return document && { source: { inlinePayload: JSON.stringify(document) } };
-}
-
+/** `calling` is what the gateway's role needs if it is the one that signs. */
 function describeTarget(
   gateway: GatewayAddress,
-  kind: TargetKind,
   path: string,
   configuration: TargetConfiguration,
   options: TargetOptions,
+  calling: readonly Grant[],
 ): Target {
+  const kind =
+    'mcp' in configuration ? 'mcpServer' : 'passthrough' in configuration.http ? 'passthrough' : 'agentcoreRuntime';
   const auth = outboundAuthFor({ kind, gatewayAuth: gateway.auth }, options.auth);
   return {
     kind,
     auth,
     url: gatewayOrigin(gateway, gateway.gatewayId) + path,
-    grants: credentialGrants(auth, gateway),
-    request: targetRequest(gateway.gatewayId, configuration, credentials(auth, kind), options),
+    grants: auth.type === 'gatewayRole' ? signingGrants(auth, calling) : credentialGrants(auth, gateway),
+    request: targetRequest(gateway.gatewayId, kind, configuration, { ...options, auth }),
   };
-}
-
-function targetRequest(
-  gatewayIdentifier: string,
-  targetConfiguration: TargetConfiguration,
-  credential: ReturnType<typeof credentials>,
-  { name, description, headers }: TargetOptions,
-) {
-  const allowedRequestHeaders = [...new Set(headers)];
-  if (allowedRequestHeaders.length > MAX_HEADERS) {
-    throw new UsageError(
-      `A gateway forwards at most ${MAX_HEADERS} headers to a target, not ${allowedRequestHeaders.join(', ')}. Drop some.`,
-    );
-  }
-  return {
-    gatewayIdentifier,
-    name,
-    description: description?.slice(0, MAX_DESCRIPTION_LENGTH),
-    targetConfiguration,
-    credentialProviderConfigurations: credential && [credential],
-    metadataConfiguration: allowedRequestHeaders.length > 0 ? { allowedRequestHeaders } : undefined,
-  };
-}
-
-function credentials(auth: OutboundAuth, kind: TargetKind) {
-  switch (auth.type) {
-    case 'none':
-      return undefined;
-    case 'callerIam':
-      return { credentialProviderType: 'CALLER_IAM_CREDENTIALS' as const };
-    case 'jwtPassthrough':
-      return { credentialProviderType: 'JWT_PASSTHROUGH' as const };
-    case 'gatewayRole': {
-      // Given a URL, the gateway cannot tell which service to sign for. Given an ARN, it takes no provider.
-      const iamCredentialProvider = { service: auth.service ?? 'bedrock-agentcore', region: auth.region };
-      const credentialProvider = kind === 'agentcoreRuntime' ? undefined : { iamCredentialProvider };
-      return { credentialProviderType: 'GATEWAY_IAM_ROLE' as const, credentialProvider };
-    }
-    case 'oauth': {
-      const oauthCredentialProvider = {
-        providerArn: auth.providerArn,
-        scopes: [...(auth.scopes ?? [])],
-        grantType: auth.grantType ?? 'CLIENT_CREDENTIALS',
-        defaultReturnUrl: auth.returnUrl,
-        customParameters: auth.parameters,
-      };
-      return { credentialProviderType: 'OAUTH' as const, credentialProvider: { oauthCredentialProvider } };
-    }
-    case 'apiKey': {
-      const apiKeyCredentialProvider = {
-        providerArn: auth.providerArn,
-        credentialLocation: 'HEADER' as const,
-        credentialParameterName: auth.header ?? 'x-api-key',
-        credentialPrefix: auth.prefix,
-      };
-      return { credentialProviderType: 'API_KEY' as const, credentialProvider: { apiKeyCredentialProvider } };
-    }
-  }
 }

@@ -1,5 +1,5 @@
 import { CfnParameter } from 'aws-cdk-lib';
-import { Template } from 'aws-cdk-lib/assertions';
+import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
 import { describe, expect, test } from 'vitest';
 import { AgentGateway, AgentRuntime, InboundAuth, OutboundAuth } from '../../lib/index.js';
@@ -55,6 +55,16 @@ test('an HTTP target carries the OpenAPI document', () => {
   );
 });
 
+test('a document too large for a template is left out, with a warning', () => {
+  const stack = newStack();
+  const image = imageOf(stack);
+  Object.assign(image.offering!.openApi!, { info: { description: 'x'.repeat(500_000) } });
+  new AgentGateway(stack, 'Gateway').addRuntime(new AgentRuntime(stack, 'Http', { image, protocol: 'http' }));
+  const [target] = propertiesOf(Template.fromStack(stack), 'GatewayTarget');
+  expect(target.TargetConfiguration.Http.AgentcoreRuntime.Schema).toBeUndefined();
+  Annotations.fromStack(stack).hasWarning('/Stack/Http', Match.stringLikeRegexp('guardrails cannot read'));
+});
+
 test('sessions are on where a skill asks questions, unless turned off', () => {
   const skills = [skillNamed('book', { questions: { confirm: { type: 'object' } } })];
   const sessions = (gateway) =>
@@ -85,7 +95,27 @@ describe('an outside service', () => {
       Action: 'bedrock-agentcore:GetResourceOauth2Token',
       Resource: expect.arrayContaining([OAUTH.providerArn]),
     });
-    expect(ReadProviderSecret.Resource).toMatch(/:secret:bedrock-agentcore-identity!default\/oauth2\/vendor\*$/);
+    expect(ReadProviderSecret.Resource).toMatch(/:secret:bedrock-agentcore-identity!default\/oauth2\/vendor-\*$/);
+  });
+
+  test('that the gateway signs for is granted from its URL, or as stated', () => {
+    const arn = 'arn:aws:bedrock-agentcore:us-east-1:444455556666:runtime/legal-a1b2c3d4e5';
+    const url = `https://bedrock-agentcore.us-east-1.amazonaws.com/runtimes/${encodeURIComponent(arn)}/invocations?qualifier=live`;
+    const permission = {
+      actions: ['execute-api:Invoke'],
+      resources: [`arn:aws:execute-api:us-east-1:${ACCOUNT}:a1/v1/POST/mcp`],
+    };
+    const mcpServers = {
+      legal: { endpoint: url, auth: 'gatewayRole' },
+      api: { endpoint, auth: { gatewayRole: { service: 'execute-api', permission } } },
+    };
+    const policies = propertiesOf(
+      templateOf({ protocols: ['http'], deploy: { gateway: { mcpServers } } }),
+      'AWS::IAM::Policy',
+    );
+    const granted = (name) => policies.find(({ PolicyName }) => PolicyName.endsWith(name)).PolicyDocument.Statement;
+    expect(granted('legal')).toMatchObject([{ Resource: [arn, `${arn}/runtime-endpoint/live`] }]);
+    expect(granted('api')).toMatchObject([{ Action: 'execute-api:Invoke', Resource: permission.resources[0] }]);
   });
 
   test('with an API key and a schema is proxied under its name', () => {

@@ -180,9 +180,10 @@ test('props replace the settings of the file, and add to its variables', () => {
   const file = {
     protocols: ['http'],
     env: { A: {}, B: {} },
-    deploy: { env: { A: '1' }, headers: ['X-File'], gateway: false },
+    deploy: { env: { A: '1' }, headers: ['X-File'], endpoints: ['live'], gateway: false },
   };
-  const agent = productIn(stack, file, { env: { B: '2' }, headers: ['X-Prop'] });
+  const agent = productIn(stack, file, { env: { B: '2' }, headers: ['X-Prop'], endpoints: undefined });
+  expect(agent.runtime('http').address.endpoint).toBe('live');
   expect(propertiesOf(Template.fromStack(stack), 'Runtime')).toMatchObject([
     { EnvironmentVariables: { A: '1', B: '2' }, RequestHeaderConfiguration: { RequestHeaderAllowlist: ['X-Prop'] } },
   ]);

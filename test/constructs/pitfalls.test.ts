@@ -6,6 +6,7 @@ import { SecurityGroup, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Role } from 'aws-cdk-lib/aws-iam';
 import { describe, expect, test } from 'vitest';
 import { AgentGateway, AgentProduct, AgentRuntime, InboundAuth, loadProduct, OutboundAuth } from '../../lib/index.js';
+import { atStage } from '../../lib/product/load.js';
 import { folder, SUMMARIZER } from '../support/project.js';
 import {
   ACCOUNT,
@@ -102,6 +103,19 @@ describe('names', () => {
     const skills = [skillNamed('s'.repeat(55))];
     expect(() => templateOf({ skills })).toThrow('a name of at most 6 characters');
     expect(() => templateOf({ skills, deploy: { gateway: { targetName: 'abcdef' } } })).not.toThrow();
+  });
+
+  test('of targets must differ between stages that join one gateway', () => {
+    const existing = { mcp: { id: 'tools-a1b2c3d4e5', role: `arn:aws:iam::${ACCOUNT}:role/gateway` } };
+    const deploy = (prod) => {
+      const stack = newStack();
+      const image = imageOf(stack, { deploy: { gateway: { existing }, stages: { test: {}, prod } } });
+      return new AgentProduct(stack, 'Agent', { image, product: atStage(image.product!, 'prod') });
+    };
+    expect(() => deploy({})).toThrow(
+      /The stage test also puts "summarizer" on the gateway tools-.*own gateway.targetName/,
+    );
+    expect(() => deploy({ gateway: { existing, targetName: 'live' } })).not.toThrow();
   });
 
   test('differ between two stacks of one product', () => {

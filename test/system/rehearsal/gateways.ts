@@ -117,7 +117,7 @@ export class Gateways {
     const signers = { GATEWAY_IAM_ROLE: roleArn, CALLER_IAM_CREDENTIALS: this.caller.getStore() };
     const { hostname } = new URL(request.url);
     if (hostname.startsWith('bedrock-agentcore.')) {
-      return this.account.runtimes.invoke(request, signers[credential?.credentialProviderType]);
+      return this.account.runtimes.invoke(request, signers[credential?.credentialProviderType], { fromGateway: true });
     }
     return (this.account.options.outside?.[hostname] ?? notFound(`The host ${hostname}`))(request);
   }

@@ -61,7 +61,7 @@ export class Runtimes {
   }
 
   /** Answers a request to a runtime's URL. */
-  async invoke(request: Request, principal?: string): Promise<Response> {
+  async invoke(request: Request, principal?: string, { fromGateway = false } = {}): Promise<Response> {
     const { pathname, searchParams } = new URL(request.url);
     const runtime = this.get(runtimeIdIn(request.url) ?? '');
     const endpoint = searchParams.get('qualifier') ?? DEFAULT_ENDPOINT;
@@ -77,7 +77,8 @@ export class Runtimes {
 
     const key = `${runtime.id}/${endpoint}/${version}`;
     const isCold = !this.started.has(key);
-    this.started.add(key);
+    // The start outlasts a gateway's few quick tries, but not a caller who pauses and asks again.
+    if (!fromGateway) this.started.add(key);
     if (isCold && this.account.options.slowFirstStart && protocolOf(settings) === 'mcp') {
       refuse(424, 'RuntimeClientError', 'Runtime initialization time exceeded');
     }

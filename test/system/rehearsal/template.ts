@@ -47,14 +47,15 @@ export class StackTemplate {
   order(): string[] {
     const resources = new Map(this.active('Resources'));
     const rank = (id: string) => RANKS[resources.get(id).Type] ?? 0;
-    const needs = new Map([...resources].map(([id, resource]) => [id, this.dependencies(id, resource, resources)]));
+    const inOrder = (ids: string[]) => ids.toSorted((a, b) => rank(a) - rank(b));
     const done = new Set<string>();
-    while (done.size < resources.size) {
-      const waiting = [...resources.keys()].filter((id) => !done.has(id));
-      const ready = waiting.filter((id) => needs.get(id)?.every((other) => done.has(other)));
-      if (ready.length === 0) throw new Error(`Circular dependency between resources: [${waiting.join(', ')}]`);
-      done.add(ready.sort((a, b) => rank(a) - rank(b))[0]);
-    }
+    const visit = (id: string, path: string[]) => {
+      if (done.has(id)) return;
+      if (path.includes(id)) fail(`Circular dependency between resources: [${path.join(', ')}]`);
+      for (const other of inOrder(this.dependencies(id, resources.get(id), resources))) visit(other, [...path, id]);
+      done.add(id);
+    };
+    for (const id of inOrder([...resources.keys()])) visit(id, []);
     return [...done];
   }
 
