@@ -32,12 +32,14 @@ export class GrantPolicy extends Policy {
   }
 }
 
-type Resolved = string | { 'Fn::Join'?: [string, Resolved[]]; 'Fn::GetAtt'?: string[]; Ref?: string };
+type Resolved =
+  string | { 'Fn::Join'?: [string, Resolved[]]; 'Fn::Sub'?: string; 'Fn::GetAtt'?: string[]; Ref?: string };
 
 /** A resolved ARN as cdk-nag spells it in a finding. */
 function findingName(value: Resolved): string {
   if (typeof value === 'string') return value.replaceAll('${', '<').replaceAll('}', '>');
-  const { 'Fn::Join': join, 'Fn::GetAtt': attribute, Ref: ref } = value;
+  const { 'Fn::Join': join, 'Fn::Sub': text, 'Fn::GetAtt': attribute, Ref: ref } = value;
+  if (text) return findingName(text);
   if (join) return join[1].map(findingName).join(join[0]);
   return attribute || ref ? `<${attribute?.join('.') ?? ref}>` : JSON.stringify(value);
 }

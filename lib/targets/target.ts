@@ -113,8 +113,9 @@ export function runtimeTarget(gateway: GatewayAddress, options: RuntimeTargetOpt
   const describe = (path: string, configuration: TargetConfiguration) =>
     describeTarget(gateway, path, configuration, { ...options, auth, headers }, [invokeGrant(runtime, protocol)]);
 
-  if (kind === 'mcpServer')
+  if (kind === 'mcpServer') {
     return describe('/mcp', { mcp: { mcpServer: { endpoint: runtimeUrl(runtime, protocol) } } });
+  }
   if (kind === 'passthrough') {
     return describe(`/${name}/`, { http: { passthrough: { endpoint: runtimeBaseUrl(runtime), protocolType: 'A2A' } } });
   }

@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { App, Stage } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
+import RECOMMENDED_FLAGS from 'aws-cdk-lib/recommended-feature-flags.json' with { type: 'json' };
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, test } from 'vitest';
 import { ProductStack } from '../../lib/constructs/app.js';
@@ -129,9 +130,10 @@ describe('cdk-nag', () => {
     existsSync(join(ROOT, 'examples', name, 'hireable.yaml')),
   );
 
-  // Nothing is built: what a build adds to a stack is the table, which the test above covers.
+  // A build adds layers and perhaps a table to a stack. One example shows the first, and the test above the second.
   test.each(examples)('reports nothing on the example %s', (name) => {
-    const app = new App({ builtinCloudFormationValidation: false, context: { 'aws:cdk:bundling-stacks': [] } });
+    const context = { ...RECOMMENDED_FLAGS, 'aws:cdk:bundling-stacks': ['summarizer'] };
+    const app = new App({ builtinCloudFormationValidation: false, context });
     const product = loadProduct(join(ROOT, 'examples', name));
     const required = Object.entries(product.env).filter(([, variable]) => variable.required);
     const env = Object.fromEntries(required.map(([key, { secret }]) => [key, secret ? SECRET_ARN : 'given']));

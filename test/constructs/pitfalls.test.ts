@@ -201,6 +201,12 @@ describe('the image', () => {
     expect(AgentRuntimeArtifact.ContainerConfiguration.ContainerUri).toMatch(/@<Digest>$/);
   });
 
+  test('that is given by a tag draws a warning', () => {
+    const stack = newStack();
+    productIn(stack, { uri: IMAGE_URI.replace(/@.*/, ':latest'), protocols: ['http'] });
+    Annotations.fromStack(stack).hasWarning('*', Match.stringLikeRegexp('named by tag'));
+  });
+
   test('of another account can be pulled, by a role that is made or one that is supplied', () => {
     const uri = '709825985650.dkr.ecr.us-east-1.amazonaws.com/seller/summarizer:1.0.0-mcp';
     const [made, supplied] = [false, true].map((supply) => {
