@@ -71,3 +71,8 @@ export function scopesOf({ skills }: Offering): string[] {
 export function isUnlisted({ product: { listing }, release }: Edition): boolean {
   return !release && !listing.productId && listing.deployment === 'container';
 }
+
+/** Whether calls go through our own servers, as opposed to one of the seller's. */
+export function runsOurCode({ source: { kind } }: Product): boolean {
+  return kind === 'agent' || kind === 'stdio' || kind === 'a2a';
+}

@@ -1,5 +1,5 @@
 import type { Product } from '../../product/product.js';
-import { buyerSettings, type Edition, listedProtocols, titleOf } from './edition.js';
+import { buyerSettings, type Edition, listedProtocols, runsOurCode, titleOf } from './edition.js';
 import { listedVariables, MAX_USAGE_INSTRUCTIONS, usageInstructions } from './usage-instructions.js';
 
 export interface ListingProblem {
@@ -81,17 +81,17 @@ function* containerProblems(edition: Edition): Iterable<ListingProblem> {
 }
 
 /** A paid image in which nothing bills would be given away, and Marketplace's review would refuse it. */
-function* meteringProblems({ source: { kind }, listing }: Product): Iterable<ListingProblem> {
-  const { model, dimensions, selfMetered } = listing.pricing;
+function* meteringProblems(product: Product): Iterable<ListingProblem> {
+  const { kind } = product.source;
+  const { model, dimensions, selfMetered } = product.listing.pricing;
   if (model !== 'usage' && model !== 'contract') return;
-  const runsOurCode = kind === 'agent' || kind === 'stdio' || kind === 'a2a';
-  if (runsOurCode && selfMetered) {
+  if (runsOurCode(product) && selfMetered) {
     yield {
       key: 'listing.pricing.selfMetered',
       message: `would bill twice, since hireable bills for ${kind} sources; remove it`,
     };
   }
-  if (!runsOurCode && !selfMetered) {
+  if (!runsOurCode(product) && !selfMetered) {
     const call = model === 'usage' ? 'MeterUsage' : 'CheckoutLicense';
     const message = `is missing; hireable does not see the calls of ${kind} sources, so call ${call} in your own code and set this to true`;
     yield { key: 'listing.pricing.selfMetered', message };
@@ -99,9 +99,9 @@ function* meteringProblems({ source: { kind }, listing }: Product): Iterable<Lis
   if (model === 'contract' || kind === 'agent') return;
   for (const [name, { skills = [] }] of Object.entries(dimensions)) {
     const key = `listing.pricing.dimensions.${name}.skills`;
-    if (runsOurCode && skills.length === 0)
+    if (runsOurCode(product) && skills.length === 0)
       yield { key, message: `is missing; ${kind} sources have no ctx.meter, so nothing would be billed` };
-    if (!runsOurCode && skills.length > 0)
+    if (!runsOurCode(product) && skills.length > 0)
       yield { key, message: `has no effect, since ${kind} sources meter for themselves; remove it` };
   }
 }

@@ -1,6 +1,5 @@
 import { CONTRACTS, ENV, type Protocol } from '../../../containers/contract.js';
 import { REFUSED_TEXT } from '../../product/listing.js';
-import { underscoredName } from '../../product/names.js';
 import { buyerSettings, type Edition, imageOf, MARKETPLACE_REGION, templateFile, titleOf } from './edition.js';
 
 export const MAX_USAGE_INSTRUCTIONS = 4000;
@@ -81,9 +80,9 @@ function write(edition: Edition, protocol: Protocol, settings: string[], outboun
 Full guide and CloudFormation templates: ${product.listing.guideUrl ?? 'guide.html'}
 
 DEPLOY
-Subscribe, then deploy ${templateFile(product, protocol)} from the guide. It creates the role, the runtime and, if you choose, a gateway. Or create the role as the guide shows and run this, adding your settings with --environment-variables:
+Subscribe, then deploy ${templateFile(product, protocol)} from the guide. It creates the role, the runtime and, if you choose, a gateway. Or set the guide's variables, create the role as it shows, and run this, adding your settings with --environment-variables:
 
-aws bedrock-agentcore-control create-agent-runtime --region ${MARKETPLACE_REGION} --agent-runtime-name ${underscoredName([product.name, protocol])} --role-arn "$ROLE_ARN" --agent-runtime-artifact 'containerConfiguration={containerUri=${imageOf(edition, protocol)}}' --network-configuration networkMode=PUBLIC --protocol-configuration serverProtocol=${serverProtocol}
+aws bedrock-agentcore-control create-agent-runtime --region ${MARKETPLACE_REGION} --agent-runtime-name "$RUNTIME_NAME" --role-arn "arn:aws:iam::\${ACCOUNT_ID}:role/$RUNTIME_NAME" --agent-runtime-artifact 'containerConfiguration={containerUri=${imageOf(edition, protocol)}}' --network-configuration networkMode=PUBLIC --protocol-configuration serverProtocol=${serverProtocol}
 
 The protocol must be ${serverProtocol}: with another, every call fails with status 424.
 

@@ -27,6 +27,8 @@ const TAKES = {
 /** AgentCore Gateway. Inputs have the SDK's shapes. */
 export class Gateways {
   readonly all = new Map<string, Gateway>();
+  /** For a credential provider whose secret is the account's own, that secret's ARN. */
+  readonly ownSecrets = new Map<string, string>();
   private readonly caller = new AsyncLocalStorage<string | undefined>();
 
   constructor(private readonly account: RehearsalAccount) {}
@@ -134,7 +136,7 @@ export class Gateways {
     await authorize(`bedrock-agentcore:GetResource${kind}`, providerArn);
     await authorize(
       'secretsmanager:GetSecretValue',
-      `arn:aws:secretsmanager:${PLACE.region}:${PLACE.account}:secret:${secret}`,
+      this.ownSecrets.get(providerArn) ?? `arn:aws:secretsmanager:${PLACE.region}:${PLACE.account}:secret:${secret}`,
     );
     return name;
   }

@@ -103,7 +103,11 @@ async function simulate({ principal, action, resource, context }: Check, policie
     principal,
     action,
     resource: { resource, accountId: resource.split(':')[4] || PLACE.account },
-    contextVariables: { ...(principal.startsWith('arn:') && { 'aws:PrincipalArn': principal }), ...context },
+    contextVariables: {
+      'aws:RequestedRegion': PLACE.region,
+      ...(principal.startsWith('arn:') && { 'aws:PrincipalArn': principal }),
+      ...context,
+    },
   };
   const none = { identityPolicies: [], serviceControlPolicies: [], resourceControlPolicies: [] };
   const result = await runSimulation({ request, ...none, ...policies }, {});

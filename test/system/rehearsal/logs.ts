@@ -5,7 +5,7 @@ import { PLACE } from './template.js';
 export interface LogGroup {
   retentionInDays?: number;
   kmsKeyId?: string;
-  readonly events: { timestamp: number; logStreamName: string; message: string }[];
+  readonly events: { timestamp: number; ingestionTime?: number; logStreamName: string; message: string }[];
 }
 
 export const logGroupArn = (name: string) => `arn:aws:logs:${PLACE.region}:${PLACE.account}:log-group:${name}`;
@@ -34,7 +34,7 @@ export class Logs {
     const { events } = this.ensure(name);
     return (output: string) => {
       for (const message of output.split('\n').filter(Boolean))
-        events.push({ timestamp: Date.now(), logStreamName, message });
+        events.push({ timestamp: Date.now(), ingestionTime: Date.now(), logStreamName, message });
     };
   }
 

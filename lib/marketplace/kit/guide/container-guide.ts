@@ -4,6 +4,7 @@ import { type Edition, kitProtocols, MARKETPLACE_REGION } from '../edition.js';
 import { md } from '../markdown.js';
 import { baseTargetName } from '../template/parameters.js';
 import { byHandSection } from './by-hand.js';
+import { contractSection } from './contract.js';
 import { deploySection, lifecycleSection, settingsSection, smokeTestSection, valuesSection } from './deploy.js';
 import type { Guide } from './document.js';
 import { gatewaySection, longCallsSection, registrySection } from './gateway.js';
@@ -28,6 +29,7 @@ export function containerGuide(edition: Edition, deployments: readonly Deploymen
       settingsSection(edition, deployments),
       deploySection(edition, deployments),
       smokeTestSection(edition, deployments),
+      contractSection(edition),
       gatewaySection(edition, deployments),
       longCallsSection(offering, protocols),
       registrySection(edition, protocols),

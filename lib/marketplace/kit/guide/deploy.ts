@@ -5,7 +5,7 @@ import { bullets, code, codes, kitFile, md, table } from '../markdown.js';
 import { parameterName } from '../template/parameters.js';
 import { type Field, perProtocol, type Section } from './document.js';
 import { aws, capture, commands, shellWord, variable } from './shell.js';
-import { curlCall, signedCall, smokeTest } from './smoke-test.js';
+import { bearerCall, signedCall, smokeTest } from './smoke-test.js';
 import { ACCOUNT_FIELD, NAME, STACK, settingField } from './values.js';
 
 /** CloudFormation takes a larger template only from S3. */
@@ -132,11 +132,8 @@ export function smokeTestSection(edition: Edition, deployments: readonly Deploym
       jwt && commands(readOutput('RUNTIME_URL', 'RuntimeUrl')),
       ...perProtocol(deployments, ({ protocol, resources }) => {
         const test = smokeTest(edition, protocol);
-        const call = jwt
-          ? curlCall(test, variable('RUNTIME_URL'), `Authorization: Bearer ${variable('TOKEN')}`)
-          : signedCall(test);
         return [
-          call,
+          jwt ? bearerCall(test) : signedCall(test),
           test.expectation,
           md`It shows that the runtime speaks ${code(String(resources.runtime.ProtocolConfiguration))}.`,
         ];
@@ -149,7 +146,7 @@ export function lifecycleSection({ offering, release }: Edition, deployments: re
   return {
     title: 'Upgrade, roll back, remove',
     parts: [
-      md`To upgrade, save the newer version's template over the old one and deploy it. To roll back, do the same with the older one. Your parameters are kept, the ARN and URLs stay the same, and a gateway lists the new tools. Sessions that are already open keep the old image until they end.`,
+      md`To upgrade, save the newer version's template over the old one and deploy it. To roll back, do the same with the older one. Your parameters are kept, and any new one that is required goes in {{--parameter-overrides}}. The ARN and URLs stay the same, and a gateway lists the new tools. Sessions that are already open keep the old image until they end.`,
       ...perProtocol(deployments, ({ answers: { ImageUri } }) => [
         commands(deployCommand(deployments, release || !ImageUri ? {} : { ImageUri })),
       ]),

@@ -1,11 +1,17 @@
 import { AGENT_CARD_PATH, type Protocol, SESSION_HEADER } from '../../../../containers/contract.js';
 import type { Example } from '../../../../containers/offering.js';
-import type { Edition } from '../edition.js';
+import { type Edition, runsOurCode } from '../edition.js';
 import { blocks, code, codeBlock, type Markdown, md } from '../markdown.js';
 import { aws, commandLine, commands, jsonWord, shellWord, variable } from './shell.js';
 
 const SESSION = variable('SESSION_ID');
 const MAX_EXAMPLE_LENGTH = 4000;
+const ACCEPT: Record<Protocol, string> = {
+  mcp: 'application/json, text/event-stream',
+  a2a: 'application/json',
+  http: 'application/json',
+  agui: 'text/event-stream',
+};
 
 /** A request that proves the runtime answers in its protocol. With no body it fetches the agent card. */
 export interface SmokeTest {
@@ -20,11 +26,10 @@ interface Call extends Example {
 
 export function smokeTest(edition: Edition, protocol: Protocol): SmokeTest {
   const call = bestExample(edition);
-  const accept = { mcp: 'application/json, text/event-stream', agui: 'text/event-stream' }[protocol as string];
-  const test = (body: unknown, expectation: Markdown) => ({ body, expectation, accept: accept ?? 'application/json' });
+  const test = (body: unknown, expectation: Markdown) => ({ body, expectation, accept: ACCEPT[protocol] });
   const rpc = (method: string, params: object) => ({ jsonrpc: '2.0', id: 1, method, params });
   // Only our own servers take a skill by name over the protocols that have no such notion.
-  const isOurs = ['agent', 'stdio', 'a2a'].includes(edition.product.source.kind);
+  const isOurs = runsOurCode(edition.product);
 
   switch (protocol) {
     case 'mcp':
@@ -32,27 +37,25 @@ export function smokeTest(edition: Edition, protocol: Protocol): SmokeTest {
       return test(rpc('tools/call', { name: call.skill, arguments: call.input }), expected(call, 'result'));
     case 'a2a': {
       if (!call || !isOurs) return test(undefined, md`The answer is the product's agent card.`);
-      const parts = [{ kind: 'data', data: call.input }];
-      const message = { kind: 'message', role: 'user', messageId: SESSION, parts, metadata: { skill: call.skill } };
-      return test(rpc('message/send', { message }), expected(call, 'result.artifacts'));
-    }
-    case 'http':
-      if (!call)
-        return test({}, md`Any answer of the product's own, even a complaint about the input, shows that it runs.`);
-      return isOurs
-        ? test({ skill: call.skill, input: call.input }, expected(call, 'output'))
-        : test(call.input, expected(call));
-    case 'agui': {
-      const messages = call ? [{ id: '1', role: 'user', content: JSON.stringify(call.input) }] : [];
-      const run = {
-        threadId: SESSION,
-        runId: '1',
-        messages,
-        tools: [],
-        context: [],
-        forwardedProps: { skill: call?.skill },
+      const message = {
+        role: 'ROLE_USER',
+        messageId: SESSION,
+        parts: [{ data: call.input }],
+        metadata: { skill: call.skill },
       };
-      return test(run, call && isOurs ? expected(call, 'RUN_FINISHED') : md`The answer is a stream of AG-UI events.`);
+      return test(rpc('SendMessage', { message }), expected(call, 'result.task.artifacts'));
+    }
+    case 'http': {
+      if (!call) return test({}, md`Any answer of the product's own, even a complaint, shows that it runs.`);
+      if (!isOurs) return test(call.input, expected(call));
+      // A durable skill would answer with a run's id, before its output.
+      const wait = edition.offering.skills.some(({ name, durable }) => name === call.skill && durable) || undefined;
+      return test({ skill: call.skill, input: call.input, wait }, expected(call, 'output'));
+    }
+    case 'agui': {
+      const run = { threadId: SESSION, runId: '1', messages: [], tools: [], context: [] };
+      if (!call || !isOurs) return test(run, md`The answer is a stream of AG-UI events.`);
+      return test({ ...run, forwardedProps: { skill: call.skill, input: call.input } }, expected(call, 'RUN_FINISHED'));
     }
   }
 }
@@ -92,13 +95,13 @@ export function signedCall({ body, accept }: SmokeTest): Markdown {
   );
 }
 
-/** The AWS CLI cannot send a token or a key. `credential` is a whole header, which curl reads from its input. */
-export function curlCall({ body, accept }: SmokeTest, url: string, credential: string): Markdown {
+/** The AWS CLI cannot send a token. curl reads it from its input, where other users' `ps` cannot see it. */
+export function bearerCall({ body, accept }: SmokeTest): Markdown {
   const headers = ['Content-Type: application/json', `Accept: ${accept}`, `${SESSION_HEADER}: ${SESSION}`];
   const curl = commandLine('curl --silent --show-error --fail-with-body --header @-', [
     ...headers.map((header) => `--header ${shellWord(header)}`),
     ...(body === undefined ? [] : [`--data-raw ${jsonWord(body)}`]),
-    shellWord(body === undefined ? url.replace(/\/?(\?|$)/, `${AGENT_CARD_PATH}$1`) : url),
+    shellWord(variable('RUNTIME_URL') + (body === undefined ? AGENT_CARD_PATH.slice(1) : '')),
   ]);
-  return commands(NEW_SESSION, `printf %s ${shellWord(credential)} |`, curl);
+  return commands(NEW_SESSION, 'printf %s "Authorization: Bearer ${TOKEN}" |', curl);
 }

@@ -37,6 +37,10 @@ export function troubleshootingSection(edition: Edition): Section {
                 'Status 403',
                 md`The caller needs {{bedrock-agentcore:InvokeAgentRuntime}} on both the runtime's ARN and {{ARN/runtime-endpoint/*}}.`,
               ],
+          ['usage', 'contract'].includes(product.listing.pricing.model) && [
+            'Calls fail as not entitled',
+            'The subscription has ended or is in another account, or the runtime cannot reach the service that checks it.',
+          ],
           ['The session id is refused', 'It needs at least 33 characters.'],
           ['Every call is slow', 'Each new session id starts a microVM. Reuse one.'],
           protocols.includes('mcp') && [

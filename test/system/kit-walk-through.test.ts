@@ -1,0 +1,232 @@
+// Follows guide.md as a buyer would: each command as it is printed, in order, through the real AWS CLI.
+import { execFile } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { expect, onTestFinished, test } from 'vitest';
+import { stringify } from 'yaml';
+import { imageOf } from '../../lib/marketplace/kit/edition.js';
+import { kitFiles } from '../../lib/marketplace/kit/files.js';
+import { writeKit } from '../../lib/marketplace/kit/write.js';
+import { loadProduct } from '../../lib/product/load.js';
+import { startIssuer } from '../../lib/verify/issuer.js';
+import { prepare } from '../../lib/verify/prepare.js';
+import { releaseOf } from '../support/editions.js';
+import { commandsIn, hostedEdition } from '../support/kits.js';
+import { folder, project } from '../support/project.js';
+import { sdkMcpServer } from '../support/sdk-servers.js';
+import { OperationsApi } from './operations/api.js';
+import { RehearsalAccount } from './rehearsal/account.js';
+import { BuyerApi } from './rehearsal/buyer-api.js';
+
+const ANSWER = '{"summary":"It\'s $5,"}';
+const SECRET_ARN = 'arn:aws:secretsmanager:us-east-1:111122223333:secret:vendor-AbC123';
+
+/** `traits` go into the skill, which fails unless it has the buyer's settings. */
+function seller(file: object, traits = '') {
+  const agent = `import { defineAgent, skill } from 'hireable/agent';
+    import * as z from 'zod';
+    const { BUCKET = 'my contracts', VENDOR_KEY = 'the key' } = process.env;
+    export default defineAgent({ skills: { summarize: skill({
+      description: 'Cut a text down to its first two words.',
+      input: z.object({ text: z.string() }),
+      examples: [{ input: { text: "It's $5, they say." }, output: ${ANSWER} }],
+      ${traits}
+      run: ({ text }) => ({ summary: BUCKET + VENDOR_KEY === 'my contractsthe key' && text.split(' ', 2).join(' ') }),
+    }) } });`;
+  const product = {
+    name: 'short-form',
+    description: 'Cuts a text short.',
+    version: '1.0.0',
+    source: { agent: 'agent.ts' },
+  };
+  return loadProduct(project({ 'agent.ts': agent, 'hireable.yaml': stringify({ ...product, ...file }) }));
+}
+
+/** An account with a gateway of the buyer's own, and a shell in `dir` that can reach nothing else. */
+async function buyer(dir: string, { protocolType = undefined, policy = undefined, ...options } = {}) {
+  const account = await RehearsalAccount.open({ secrets: {}, ...options });
+  onTestFinished(() => account.close());
+  new OperationsApi(account);
+  const api = new BuyerApi(account);
+  const Principal = { Service: 'bedrock-agentcore.amazonaws.com' };
+  const trust = { Version: '2012-10-17', Statement: [{ Effect: 'Allow', Principal, Action: 'sts:AssumeRole' }] };
+  const roleArn = account.iam.createRole('OurGateway', { trust });
+  const gateway = await account.gateways.create({ name: 'ours', roleArn, authorizerType: 'AWS_IAM', protocolType });
+  const deployer = policy && account.iam.createRole('Deployer');
+  if (deployer) account.iam.putRolePolicy(deployer, 'guide', policy);
+
+  let env = { ...account.envOf(deployer), PATH: process.env.PATH, HOME: dir, https_proxy: 'http://127.0.0.1:9' };
+  /** The only edit is the one that the guide asks for: a value where it leaves one empty. */
+  async function run(script: string, values = {}) {
+    const known = { GATEWAY_ID: gateway.id, ...values };
+    const filled = script.replace(/^(\w+)=''$/gm, (line, name) => (name in known ? `${name}='${known[name]}'` : line));
+    const args = ['-aeuo', 'pipefail', '-c', `trap 'env -0 > .variables' EXIT\n${filled}`];
+    const { stdout } = await promisify(execFile)('bash', args, { cwd: dir, env });
+    const variables = readFileSync(join(dir, '.variables'), 'utf8').split('\0').filter(Boolean);
+    env = Object.fromEntries(variables.map((entry) => entry.split(/=(.*)/s, 2)));
+    return stdout;
+  }
+  return { account, api, gateway, run };
+}
+
+/** Writes the product's kit, and lets the account pull its images. The buyer has only the kit's own policy. */
+async function subscribe(product, { isDraft = false, ...options } = {}) {
+  const { app, offering } = await prepare(product);
+  const dir = folder({ 'VENDOR_KEY.txt': 'the key' });
+  const read = (name: string) => readFileSync(join(dir, name), 'utf8');
+  const editionOf = (version: string) => {
+    const next = { ...product, version };
+    return { product: next, offering, release: isDraft ? undefined : releaseOf(next) };
+  };
+  await writeKit(product, offering, dir, editionOf(product.version).release);
+  const shopper = await buyer(dir, { policy: JSON.parse(read('policies/deployer.json')), ...options });
+  shopper.account.iam.resourcePolicies.set('arn:aws:ecr:us-east-1:709825985650:repository/example/summarizer', {
+    Version: '2012-10-17',
+    Statement: [{ Sid: 'Subscribers', Effect: 'Allow', Principal: { AWS: '111122223333' }, Action: 'ecr:*' }],
+  });
+  for (const protocol of product.protocols) {
+    for (const version of ['1.0.0', '1.1.0']) {
+      shopper.account.images.apps.set(imageOf(editionOf(version), protocol, 'example/summarizer'), app.dir);
+    }
+  }
+  const saveNewerTemplate = async () =>
+    writeFileSync(join(dir, 'template.yaml'), (await kitFiles(editionOf('1.1.0')))['template.yaml']);
+  return { ...shopper, read, saveNewerTemplate };
+}
+
+/** Runs `commands`, and gives what each section printed. */
+async function follow({ run }, commands, values = {}) {
+  const printed = {};
+  for (const { section, script } of commands) printed[section] = (printed[section] ?? '') + (await run(script, values));
+  return printed;
+}
+
+async function toolsThrough(account, url: string) {
+  const client = new Client({ name: 'buyer', version: '1' });
+  await client.connect(new StreamableHTTPClientTransport(new URL(url), { fetch: account.fetchAs() }));
+  onTestFinished(() => client.close());
+  return (await client.listTools()).tools.map(({ name }) => name);
+}
+
+function expectNothingLeft({ account, gateway }) {
+  expect([account.stacks.size, account.runtimes.all.size, gateway.targets.size]).toEqual([0, 0, 0]);
+  expect([...account.iam.roles.keys()].filter((arn) => !/Admin|Deployer|OurGateway/.test(arn))).toEqual([]);
+  expect(account.iam.role('OurGateway').policies.size).toBe(0);
+}
+
+test('MCP, with a setting, a secret and a table: deploy, test, join a gateway, upgrade, remove, and again by hand', async () => {
+  const env = {
+    BUCKET: { description: 'A bucket' },
+    VENDOR_KEY: { secret: true },
+    SPARE_KEY: { secret: true, optional: true },
+  };
+  const shopper = await subscribe(seller({ env }, 'durable: true,'), { protocolType: 'MCP' });
+  const { account, read } = shopper;
+  const commands = commandsIn(read('guide.md'));
+  const firstOf = (title: string) => commands.findIndex(({ section }) => section.startsWith(title));
+
+  const printed = await follow(shopper, commands.slice(0, firstOf('Upgrade')), { SETTING_BUCKET: 'my contracts' });
+  expect(read('guide.md')).toContain(`\n${ANSWER}\n`);
+  expect(printed['Smoke test']).toContain(`"structuredContent":${ANSWER}`);
+  expect(await toolsThrough(account, printed['Join your gateway'].trim().split('\n').at(-1))).toContain(
+    'short-form___summarize',
+  );
+  expect(printed.Troubleshooting).toContain('summarize');
+
+  await shopper.saveNewerTemplate();
+  await shopper.run(commands[firstOf('Upgrade')].script);
+  const [{ versions }] = account.runtimes.all.values();
+  expect(versions.at(-1)).toMatchObject({
+    agentRuntimeArtifact: { containerConfiguration: { containerUri: expect.stringContaining(':1.1.0-mcp') } },
+    environmentVariables: { BUCKET: 'my contracts' },
+  });
+
+  const rest = commands.slice(firstOf('Upgrade') + 1);
+  const smokeTest = commands[firstOf('Smoke test')].script;
+  let byHand = '';
+  for (const { script } of rest) {
+    byHand += await shopper.run(script);
+    if (script.includes('failureReason')) byHand += await shopper.run(smokeTest);
+    if (script.includes('statusReasons'))
+      expect(await toolsThrough(account, shopper.gateway.url)).toContain('short-form___summarize');
+  }
+  expect(byHand).toContain(ANSWER);
+  expectNothingLeft(shopper);
+});
+
+test('A2A, with scopes: a token calls it, and the gateway gets one by OAuth', async () => {
+  const issuer = await startIssuer();
+  onTestFinished(() => issuer.close());
+  const token = await issuer.token(['texts/read']);
+  const shopper = await subscribe(seller({ protocols: ['a2a'] }, "scopes: ['texts/read'],"), { tokens: [token] });
+  // AgentCore takes only an https issuer, and the one on loopback has no certificate.
+  const { images } = shopper.account;
+  const start = images.start.bind(images);
+  images.start = (uri, options) =>
+    start(uri, { ...options, env: { ...options.env, AGENT_JWT: JSON.stringify(issuer.settings) } });
+
+  const printed = await follow(shopper, commandsIn(shopper.read('guide.md')), {
+    DISCOVERY_URL: issuer.settings.discoveryUrl.replace('http', 'https'),
+    CLIENT_ID: 'ours',
+    TOKEN: token,
+    PROVIDER_ARN: 'arn:aws:bedrock-agentcore:us-east-1:111122223333:token-vault/default/oauth2credentialprovider/ours',
+    PROVIDER_SECRET_ARN: SECRET_ARN,
+  });
+
+  expect(printed['Smoke test']).toContain(ANSWER);
+  expect(printed['Without CloudFormation'].match(/READY/g)).toHaveLength(2);
+  expectNothingLeft(shopper);
+});
+
+test('a draft over HTTP, from start to end; and A2A and AG-UI as far as the smoke test', async () => {
+  const shopper = await subscribe(seller({ protocols: ['http', 'a2a', 'agui'] }, 'durable: true,'), { isDraft: true });
+  const values = { REPOSITORY: 'example/summarizer' };
+  const guide = shopper.read('guide.md');
+
+  expect((await follow(shopper, commandsIn(guide, 'HTTP'), values))['Smoke test']).toContain(`"output":${ANSWER}`);
+  expectNothingLeft(shopper);
+
+  for (const label of ['A2A', 'AG-UI']) {
+    const commands = commandsIn(guide, label).filter(({ section }) => /values|Deploy|Smoke/.test(section));
+    expect((await follow(shopper, commands, values))['Smoke test']).toContain(ANSWER);
+  }
+});
+
+test("the listing's own two commands make a runtime that answers", async () => {
+  const shopper = await subscribe(seller({}));
+  const commands = commandsIn(shopper.read('guide.md'));
+  const [create, check] = shopper.read('usage-instructions.txt').match(/^aws .*/gm);
+  await follow(
+    shopper,
+    commands.filter(({ section }) => section === 'Your values'),
+  );
+  await shopper.run(commands.find(({ script }) => script.includes('create-role')).script);
+
+  const { agentRuntimeId, agentRuntimeArn } = JSON.parse(await shopper.run(create));
+
+  expect(await shopper.run(`RUNTIME_ID=${agentRuntimeId}\n${check}`)).toContain('READY');
+  const smokeTest = commands.find(({ section }) => section === 'Smoke test').script;
+  expect(await shopper.run(`RUNTIME_ARN=${agentRuntimeArn}\n${smokeTest}`)).toContain(ANSWER);
+});
+
+test.each([
+  ['oauth', 'authorization'],
+  ['apiKey', 'x-api-key'],
+])("a hosted product joins the buyer's gateway with %s, and leaves it", async (auth, header) => {
+  const { url } = await sdkMcpServer({ sessions: false });
+  const vendor = async (request: Request) => {
+    if (!request.headers.has(header)) return new Response(null, { status: 401 });
+    return fetch(url, { method: request.method, headers: request.headers, body: (await request.text()) || undefined });
+  };
+  const shopper = await buyer(folder(), { protocolType: 'MCP', outside: { 'agent.example.com': vendor } });
+  const commands = commandsIn((await kitFiles(hostedEdition([auth], 'mcp')))['guide.md']);
+
+  await follow(shopper, commands.slice(0, -1), { CLIENT_ID: 'ours', SECRET_ARN });
+  expect(await toolsThrough(shopper.account, shopper.gateway.url)).toContain('summarizer___shout');
+
+  await follow(shopper, commands.slice(-1));
+  expectNothingLeft(shopper);
+  expect(shopper.api.providers.size).toBe(0);
+});
