@@ -1,4 +1,4 @@
-import { type Edition, kitProtocols, MARKETPLACE_REGION } from '../edition.js';
+import { type Edition, kitProtocols, MARKETPLACE_REGION, runsOurCode } from '../edition.js';
 import { blocks, bullets, link, md, table } from '../markdown.js';
 import type { Section } from './document.js';
 import { aws, commands } from './shell.js';
@@ -37,10 +37,11 @@ export function troubleshootingSection(edition: Edition): Section {
                 'Status 403',
                 md`The caller needs {{bedrock-agentcore:InvokeAgentRuntime}} on both the runtime's ARN and {{ARN/runtime-endpoint/*}}.`,
               ],
-          ['usage', 'contract'].includes(product.listing.pricing.model) && [
-            'Calls fail as not entitled',
-            'The subscription has ended or is in another account, or the runtime cannot reach the service that checks it.',
-          ],
+          runsOurCode(product) &&
+            ['usage', 'contract'].includes(product.listing.pricing.model) && [
+              md`{{not_entitled}}, or in the log {{AWS Marketplace did not confirm}}`,
+              'The subscription has ended or is in another account, or the runtime cannot reach the service that checks it.',
+            ],
           ['The session id is refused', 'It needs at least 33 characters.'],
           ['Every call is slow', 'Each new session id starts a microVM. Reuse one.'],
           protocols.includes('mcp') && [

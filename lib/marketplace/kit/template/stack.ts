@@ -11,7 +11,7 @@ import type { Pricing } from '../../../product/listing.js';
 import { InboundAuth, OutboundAuth } from '../../../targets/auth.js';
 import type { Grant } from '../../../targets/grants.js';
 import { gatewayKindFor } from '../../../targets/target.js';
-import { buyerSettings, type Edition, scopesOf, versionTitle } from '../edition.js';
+import { buyerSettings, type Edition, MARKETPLACE_REGISTRY, scopesOf, versionTitle } from '../edition.js';
 import { type OwnName, parameterName } from './parameters.js';
 import type { Template } from './types.js';
 
@@ -72,12 +72,15 @@ function addRuntime(stack: Stack, { product, offering, release }: Edition, proto
   const schema = JSON.stringify(offering.openApi ?? {});
   // CloudFormation and CDK expand these inside any string, and the seller's prose must stay prose.
   const isInlinable = schema.length <= MAX_INLINE_SCHEMA && !/\{\{resolve:|\$\{Token\[/.test(schema);
-  const image = AgentImage.fromUri(stack, 'Image', release?.images[protocol] ?? answer('ImageUri'), {
+  const released = release?.images[protocol];
+  // The address is the listing's own. The right to pull is always on Marketplace's account, and never on another.
+  const pulled = released?.replace(/^[^/]+/, MARKETPLACE_REGISTRY) ?? answer('ImageUri');
+  const image = AgentImage.fromUri(stack, 'Image', pulled, {
     product: { ...product, description: `${product.name} ${versionTitle(product, protocol)}` },
     offering: { ...offering, openApi: isInlinable ? offering.openApi : undefined },
   });
   const runtime = new AgentRuntime(stack, 'Runtime', {
-    image,
+    image: { ...image, uri: released ?? pulled },
     protocol,
     runtimeName: answer('RuntimeName'),
     env: Object.fromEntries(buyerSettings(product).map(([name]) => [name, Fn.ref(parameterName(name))])),
