@@ -75,7 +75,9 @@ describe('under IAM auth', () => {
       eventsOf('agui').push({ timestamp: Date.now() - age, logStreamName: 's', message });
     const args = [CLI, 'logs', '--follow', '--json', '--filter', 'live'];
     const child = spawn(process.execPath, args, { cwd: aws.dir, env: { ...process.env, ...aws.envFor('logs') } });
-    onTestFinished(async () => void (child.kill() && (await once(child, 'close'))));
+    onTestFinished(async () => {
+      if (child.kill()) await once(child, 'close');
+    });
     let output = '';
     child.stdout.on('data', (text) => (output += text));
     const messages = () =>
