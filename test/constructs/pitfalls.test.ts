@@ -185,12 +185,21 @@ test("URLs hold an encoded ARN, A2A's ends in a slash, and all are outputs", () 
 });
 
 describe('the image', () => {
-  test('from a Dockerfile is built for arm64', () => {
+  /** A stack for a source that synth cannot boot, with the check of its lock left out. */
+  function stackOf(source: string) {
     const app = new App({ builtinCloudFormationValidation: false, context: { 'aws:cdk:bundling-stacks': [] } });
-    const file = 'name: p\ndescription: d\nsource: { dockerfile: ./Dockerfile }';
-    const product = loadProduct(folder({ 'hireable.yaml': file, Dockerfile: 'FROM scratch' }));
-    new AgentProduct(newStack({ app }), 'Agent', { product });
-    const { dockerImages } = JSON.parse(readFileSync(join(app.synth().directory, 'Stack.assets.json'), 'utf8'));
+    const stack = newStack({ app });
+    const dir = folder({
+      'hireable.yaml': `name: p\ndescription: d\nsource: { ${source} }`,
+      Dockerfile: 'FROM scratch',
+    });
+    new AgentProduct(stack, 'Agent', { product: loadProduct(dir) });
+    return { app, stack };
+  }
+
+  test('from a Dockerfile is built for arm64', () => {
+    const { directory } = stackOf('dockerfile: ./Dockerfile').app.synth();
+    const { dockerImages } = JSON.parse(readFileSync(join(directory, 'Stack.assets.json'), 'utf8'));
     expect(Object.values(dockerImages)).toMatchObject([{ source: { platform: 'linux/arm64' } }]);
   });
 
@@ -202,8 +211,7 @@ describe('the image', () => {
   });
 
   test('that is given by a tag draws a warning', () => {
-    const stack = newStack();
-    productIn(stack, { uri: IMAGE_URI.replace(/@.*/, ':latest'), protocols: ['http'] });
+    const { stack } = stackOf(`image: '${IMAGE_URI.replace(/@.*/, ':latest')}'`);
     Annotations.fromStack(stack).hasWarning('*', Match.stringLikeRegexp('named by tag'));
   });
 
