@@ -6,31 +6,31 @@ import { CLIENT_SETTINGS } from './aws.js';
 import { Subscription } from './subscription.js';
 
 const MARKETPLACE_ISSUER = 'aws:294406891311:AWS/Marketplace:issuer-fingerprint';
+const NOT_HELD = 'NoEntitlementsAllowedException';
 
 /** Admits a buyer who holds any one tier. A tier has no count, so checking it out uses nothing up. */
 export async function openContract({ productId, dimensions }: BillingTerms): Promise<Billing> {
   const client = new LicenseManagerClient(CLIENT_SETTINGS);
-  let held: string | undefined;
 
-  // One tier at a time, since what a request for several does when only one is held is not settled.
+  async function holds(tier: string): Promise<boolean> {
+    const command = new CheckoutLicenseCommand({
+      ProductSKU: productId,
+      KeyFingerprint: MARKETPLACE_ISSUER,
+      CheckoutType: 'PROVISIONAL',
+      Entitlements: [{ Name: tier, Unit: 'None' }],
+      ClientToken: newId(),
+    });
+    return client.send(command).then(
+      ({ EntitlementsAllowed = [] }) => EntitlementsAllowed.length > 0,
+      (error: Error) => (error.name === NOT_HELD ? false : Promise.reject(error)),
+    );
+  }
+
+  // One tier at a time, which works whether a request for several needs all of them or any.
   const subscription = new Subscription(async () => {
-    const tiers = [...new Set([held ?? [], Object.keys(dimensions)].flat())];
-    for (const tier of tiers) {
-      const command = new CheckoutLicenseCommand({
-        ProductSKU: productId,
-        KeyFingerprint: MARKETPLACE_ISSUER,
-        CheckoutType: 'PROVISIONAL',
-        Entitlements: [{ Name: tier, Unit: 'None' }],
-        ClientToken: newId(),
-      });
-      try {
-        await client.send(command);
-        held = tier;
-        return;
-      } catch (error) {
-        if ((error as Error).name !== 'NoEntitlementsAllowedException' || tier === tiers.at(-1)) throw error;
-      }
-    }
+    const tiers = Object.keys(dimensions);
+    for (const tier of tiers) if (await holds(tier)) return;
+    throw Object.assign(new Error(`The account holds none of ${tiers.join(', ')}.`), { name: NOT_HELD });
   });
   await subscription.open();
   return { admit: () => subscription.admit(), collect() {}, busy: false };

@@ -5,6 +5,8 @@ import { stringify } from 'yaml';
 import { Subscription } from '../../containers/billing/subscription.js';
 import { connect } from '../../containers/clients/connect.js';
 import { BILLING_FILE, PROTOCOLS } from '../../containers/contract.js';
+import { buildApp } from '../../lib/image/app.js';
+import { loadProduct } from '../../lib/product/load.js';
 import { startMetering } from '../support/metering.js';
 import { folder, project, SUMMARIZER } from '../support/project.js';
 import { CONTRACT, USAGE } from '../support/seller.js';
@@ -22,7 +24,7 @@ export default defineAgent({
       description: 'Meters, and may then fail.',
       input,
       run({ words, fail }, ctx) {
-        ctx.meter('words', words);
+        ctx.meter(process.env.KEY ?? 'words', words);
         if (fail) throw new SkillError('no');
         return 'done';
       },
@@ -51,6 +53,18 @@ export default defineAgent({
   },
 });`;
 
+const STDIO_SERVER = `
+require('node:readline').createInterface(process.stdin).on('line', (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const result = {
+    initialize: { protocolVersion: '2025-11-25', capabilities: { tools: {} }, serverInfo: { name: 'echo', version: '1' } },
+    'tools/list': { tools: [{ name: 'echo', description: 'Echoes.', inputSchema: { type: 'object' } }] },
+    'tools/call': { content: [{ type: 'text', text: 'echo' }], isError: Boolean(params?.arguments?.fail) },
+  }[method];
+  const reply = result ? { result } : { error: { code: -32601, message: 'Method not found' } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...reply }));
+});`;
+
 const IDS = { productId: 'prod-paid', productCode: 'code-paid' };
 const USAGE_TERMS = { ...IDS, model: 'usage', dimensions: { calls: ['summarize'], words: [] } };
 const CONTRACT_TERMS = { ...IDS, model: 'contract', dimensions: { team: [], company: [] } };
@@ -72,7 +86,7 @@ function bundle(pricing: object) {
 /** The app as it is in a Marketplace image. */
 function released(app: string, terms: object) {
   const copy = folder();
-  cpSync(app, copy, { recursive: true });
+  cpSync(app, copy, { recursive: true, dereference: true });
   writeFileSync(join(copy, BILLING_FILE), JSON.stringify(terms));
   return copy;
 }
@@ -130,6 +144,30 @@ describe('usage pricing', () => {
 
     aws.intercept = undefined;
     await idle(server);
+    expect(aws.bill()).toEqual({ calls: 1 });
+  });
+
+  test("fails a call that meters an unlisted dimension, on the seller's machine already", async () => {
+    const server = await serve(own, 'http', { KEY: 'wrods' });
+    expect((await server.post(summarize(3))).error.code).toBe('internal');
+    await expect.poll(() => JSON.stringify(server.logs())).toContain('dimensions are: calls, words');
+  });
+
+  test("bills a stdio server's tool by the call, but not for an error result", async () => {
+    const aws = await buyerAccount();
+    const listing = {
+      pricing: { model: 'usage', dimensions: { calls: { ...USAGE.dimensions.calls, skills: ['echo'] } } },
+    };
+    const file = { name: 'echo', description: 'Echoes.', source: { stdio: './server.cjs' }, listing };
+    const { dir } = await buildApp(
+      loadProduct(project({ 'hireable.yaml': stringify(file), 'server.cjs': STDIO_SERVER })),
+    );
+    const server = await serve(released(dir, { ...USAGE_TERMS, dimensions: { calls: ['echo'] } }), 'mcp', aws.env);
+    const agent = await connect({ protocol: 'mcp', url: server.endpoint });
+    await agent.call('echo', {});
+    await expect(agent.call('echo', { fail: true })).rejects.toThrow('echo');
+    await agent.close();
+    await server.stop(5000);
     expect(aws.bill()).toEqual({ calls: 1 });
   });
 

@@ -31,6 +31,7 @@ export class Catalog {
   readonly progress: (message: string) => void;
   readonly #client = awsClient(api.MarketplaceCatalogClient, { region: MARKETPLACE_REGION });
   readonly #timeoutSeconds: number;
+  #lastSaid?: string;
 
   constructor({ timeoutMinutes = DEFAULT_TIMEOUT_MINUTES, onProgress = () => {} }: CatalogOptions = {}) {
     this.progress = onProgress;
@@ -53,11 +54,9 @@ export class Catalog {
 
   /** Gives the id of the request's set, which it starts unless there is one. */
   start(request: Request): Promise<string> {
-    let hasWaited = false;
     const unlessLocked = (error: unknown) => {
       if (!(error instanceof AwsError && error.code === 'ResourceInUseException')) throw error;
-      if (!hasWaited) this.progress(`Waiting for another change to end. ${error.message}`);
-      hasWaited = true;
+      this.#sayOnce(`Waiting for another change to end. ${error.message}`);
       return undefined;
     };
     const what = 'the change or review that locks the listing';
@@ -68,10 +67,11 @@ export class Catalog {
   async apply(request: Request): Promise<Readonly<Record<string, string>>> {
     const id = await this.start(request);
     const what = `Marketplace to ${request.label}`;
-    this.progress(`Waiting for ${what}. You may stop, and run the same command later.\n  ${requestUrl(id)}`);
     const ended = async () => {
       const set = await this.#client.send(new api.DescribeChangeSetCommand({ ...IN_CATALOG, ChangeSetId: id }));
-      return !isOpen(set) && set;
+      if (!isOpen(set)) return set;
+      this.#sayOnce(`Waiting for ${what}. You may stop, and run the same command later.\n  ${requestUrl(id)}`);
+      return undefined;
     };
     const set = await waitFor(what, ended, this.#timeoutSeconds);
     if (set.Status !== 'SUCCEEDED') throw new ChangeSetFailure(request.label, set);
@@ -91,6 +91,11 @@ export class Catalog {
       ClientRequestToken: hashOf([request.changes, attempts.map(({ ChangeSetId }) => String(ChangeSetId)).sort()]),
     });
     return (await this.#client.send(command)).ChangeSetId;
+  }
+
+  #sayOnce(message: string): void {
+    if (message !== this.#lastSaid) this.progress(message);
+    this.#lastSaid = message;
   }
 
   #attempts(request: Request): Promise<api.ChangeSetSummaryListItem[]> {

@@ -11,6 +11,8 @@ import { recordProductId } from './product-id.js';
 /** How a listing comes to be. */
 export interface Creation {
   readonly step: Step;
+  /** The listing, where an earlier run made it and only its id is missing from the product file. */
+  readonly existing?: LiveListing;
   perform(): Promise<LiveListing>;
 }
 
@@ -31,13 +33,17 @@ export async function planCreation(catalog: Catalog, product: Product, draft?: L
   const text =
     `${draft ? `Make the Draft ${draft.id}` : 'Create'} a Limited listing "${titleOf(product)}", with the repository ` +
     `${repository} and a public offer with ${model} pricing${keys && ` by ${keys}`}`;
+  const result = async () => {
+    const { Product: created } = await catalog.apply(request);
+    return readListing(catalog, String(draft?.id ?? created));
+  };
   return {
     step: earlier ? { text: `Go on with the listing of change set ${earlier.ChangeSetId}` } : { text, permanent: true },
+    existing: earlier?.Status === 'SUCCEEDED' ? await result() : undefined,
     async perform() {
-      const { Product: created } = await catalog.apply(request);
-      const id = String(draft?.id ?? created);
-      if (!draft) catalog.progress(recordProductId(product.file, id));
-      return readListing(catalog, id);
+      const listing = await result();
+      if (!draft) catalog.progress(recordProductId(product.file, listing.id));
+      return listing;
     },
   };
 }

@@ -22,7 +22,7 @@ export async function sinceLastRelease(shelf: Shelf, ours: readonly Version[]): 
     .filter(({ Title = '' }) => !kept.includes(Title))
     .map(({ Title }) => ({ text: `The delivery option "${Title}" has no successor in this release`, breaking: true }));
   const unknown: BuyerChange = {
-    text: 'Its image was not released by hireable, so skills, settings and permissions cannot be compared',
+    text: 'Its image has no record that this release can read, so skills, settings and permissions cannot be compared',
     breaking: false,
   };
   return {

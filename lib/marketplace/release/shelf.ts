@@ -49,7 +49,9 @@ export class Shelf {
     });
   }
 
+  /** A listing may have other repositories, which a release has no right to read. */
   async recordAt(uri: string): Promise<ReleaseRecord | undefined> {
+    if (!uri.startsWith(`${this.#repository}:`)) return undefined;
     return readRecord(await pullImage(inRegistry(uri), await login()));
   }
 

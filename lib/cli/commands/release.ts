@@ -1,0 +1,63 @@
+import { join, resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import { planGoingPublic, planListingUpdate } from '../../marketplace/release/listing-steps.js';
+import { planRelease, type Released, type ReleaseOptions } from '../../marketplace/release/release.js';
+import { loadProduct } from '../../product/load.js';
+import type { Product } from '../../product/product.js';
+import { type ConsentOptions, carryOut, withConsentOptions } from '../consent.js';
+import { withProgress } from '../progress.js';
+
+interface Options extends ConsentOptions, ReleaseOptions {
+  readonly updateListing?: boolean;
+  readonly public?: boolean;
+}
+
+const OF_A_VERSION = ['create', 'image', 'base', 'envFile', 'out'];
+
+export default function (command: Command): void {
+  command
+    .argument('[folder]', "the product's folder", '.')
+    .option('--create', 'first make the listing, as Limited, and record its id')
+    .option(
+      '--image <ref>',
+      'the image of a dockerfile or image source: REGISTRY/REPO:TAG, oci:DIR or docker-archive:FILE',
+    )
+    .option('--base <ref>', 'in place of image.base, in the same forms')
+    .option(
+      '--env-file <file>',
+      "real values for the product's variables, for its examples (default: .env in its folder)",
+    )
+    .option('--out <dir>', 'the folder to write the final kit into, as release/', 'hireable.out')
+    .addOption(new Option('--update-listing', "only send the listing's text and test accounts").conflicts(OF_A_VERSION))
+    .addOption(
+      new Option('--public', 'only ask AWS to make the listing public').conflicts([...OF_A_VERSION, 'updateListing']),
+    );
+  withConsentOptions(command).action((folder: string, options: Options) => {
+    const product = loadProduct(folder);
+    const step = options.public ? planGoingPublic : options.updateListing && planListingUpdate;
+    if (step)
+      return carryOut(
+        options,
+        (catalog) => step(catalog, product),
+        ({ message }) => message,
+      );
+
+    const out = resolve(options.out, 'release');
+    return carryOut(
+      options,
+      (catalog) => planRelease(catalog, product, { ...options, out, watchPush: withProgress }),
+      (released) => describe(product, released),
+    );
+  });
+}
+
+function describe({ name, version, listing }: Product, { productId, images, visibility, kit }: Released): string {
+  return [
+    `${name} ${version} is on ${productId}.`,
+    ...Object.values(images).map((uri) => `  ${uri}`),
+    `Publish ${join(kit, 'guide.html')} and the files beside it at ${listing.guideUrl}.`,
+    ...(visibility === 'Limited'
+      ? ['Only you and listing.testAccounts see it. Next: `hireable release --public`.']
+      : []),
+  ].join('\n');
+}

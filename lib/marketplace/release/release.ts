@@ -1,0 +1,170 @@
+import { UsageError } from '../../errors.js';
+import type { OnProgress } from '../../image/image.js';
+import type { HostedApi } from '../../product/listing.js';
+import { writeOutput } from '../../product/output.js';
+import type { Product } from '../../product/product.js';
+import { prepare } from '../../verify/prepare.js';
+import { addApiDelivery, addVersion } from '../kit/changes.js';
+import { type Edition, listedProtocols, type Release, versionTitle } from '../kit/edition.js';
+import { describeProblems, listingProblems } from '../kit/listing-check.js';
+import { type Build, type BuildOptions, checkedBuild } from './build.js';
+import type { Catalog } from './catalog.js';
+import { planCreation } from './create.js';
+import { ChangeSetFailure } from './failure.js';
+import { requireLiveGuide } from './guide-link.js';
+import { sinceLastRelease } from './last-release.js';
+import { type LiveListing, listingOf } from './live-listing.js';
+import type { Plan, Step } from './plan.js';
+import { Shelf, type Version } from './shelf.js';
+
+export interface ReleaseOptions extends BuildOptions {
+  /** Where the final kit goes. */
+  readonly out: string;
+  /** Whether to make the listing, if there is none or it is a Draft. */
+  readonly create?: boolean;
+  /** Runs each push, to show how far it has come. */
+  readonly watchPush?: (push: (onProgress?: OnProgress) => Promise<void>) => Promise<unknown>;
+}
+
+export interface Released extends Release {
+  readonly visibility: LiveListing['visibility'];
+  readonly kit: string;
+}
+
+interface Job extends Edition, ReleaseOptions {
+  readonly catalog: Catalog;
+}
+
+/** Checks all that can be checked beforehand, and plans the rest: the listing, the images, the versions and the kit. */
+export async function planRelease(
+  catalog: Catalog,
+  product: Product,
+  options: ReleaseOptions,
+): Promise<Plan<Released>> {
+  const { guideUrl, api } = product.listing;
+  const listing = await targetListing(catalog, product, options);
+  const isNew = !listing || (listing.visibility === 'Draft' && !api);
+
+  catalog.progress(`Checking ${product.name} ${product.version}`);
+  const { offering, app } = await prepare(product);
+  const job = { ...options, catalog, product, offering };
+  const problems = listingProblems(job, { create: isNew });
+  if (problems.length > 0)
+    throw new UsageError(`${product.file} is not ready for release:\n${describeProblems(problems)}`);
+  await requireLiveGuide(String(guideUrl));
+  if (api && listing) return planApiDelivery(job, listing, api);
+
+  const build = await checkedBuild(job, app, options);
+  return isNew ? planNewListing(job, build, listing) : planVersions(job, build, listing);
+}
+
+/** Nothing, if it is yet to be created. */
+async function targetListing(catalog: Catalog, product: Product, { create }: ReleaseOptions) {
+  const { productId, api } = product.listing;
+  if (api && create) {
+    throw new UsageError(
+      `--create makes container listings. Make a SaaS product in the Marketplace Management Portal, and set listing.productId.`,
+    );
+  }
+  if (create && !productId) return undefined;
+  const listing = await listingOf(catalog, product);
+  if (listing.visibility === 'Draft' && !api && !create) {
+    throw new UsageError(`${productId} is a Draft, which takes no version. Add --create to finish it.`);
+  }
+  if (listing.visibility === 'Restricted') {
+    throw new UsageError(
+      `${productId} is Restricted, so nobody could buy a new version. Restore it in the Marketplace Management Portal.`,
+    );
+  }
+  return listing;
+}
+
+async function planNewListing(job: Job, build: Build, draft?: LiveListing): Promise<Plan<Released>> {
+  const { catalog, product } = job;
+  const creation = await planCreation(catalog, product, draft);
+  if (creation.existing) {
+    const plan = await planVersions(job, build, creation.existing);
+    return { ...plan, perform: () => creation.perform().then(() => plan.perform()) };
+  }
+  const versions = listedProtocols(product).map((protocol) => ({ title: versionTitle(product, protocol) }));
+  return {
+    title: `Release ${product.name} ${product.version} on a new listing`,
+    steps: [creation.step, ...stepsOf(versions)],
+    notes: notesOf(product, build),
+    perform: async () => (await planVersions(job, build, await creation.perform())).perform(),
+  };
+}
+
+async function planVersions(job: Job, build: Build, listing: LiveListing): Promise<Plan<Released>> {
+  const { catalog, product, watchPush = (push) => push() } = job;
+  const shelf = new Shelf(listing, product, build);
+  const versions = await shelf.versions();
+  const images = Object.fromEntries(versions.map(({ protocol, uri }) => [protocol, uri]));
+
+  async function ship(release: Release) {
+    for (const version of versions.filter(({ pushed }) => !pushed)) {
+      catalog.progress(`Pushing ${version.uri}`);
+      await watchPush((onProgress) => shelf.push(version, onProgress));
+    }
+    for (const { protocol, title } of versions.filter(({ listed }) => !listed)) {
+      const changes = [addVersion({ ...job, release }, listing.id, protocol)];
+      await catalog.apply({ label: `add version ${title}`, identity: [listing.id, title], changes });
+    }
+  }
+
+  const reach = listing.visibility === 'Public' ? 'Public: buyers get each version once it passes the scan' : 'Limited';
+  return {
+    title: `Release ${product.name} ${product.version} on ${listing.id} (${reach})`,
+    steps: stepsOf(versions),
+    changes: await sinceLastRelease(shelf, versions),
+    notes: notesOf(product, build),
+    perform: () => withKit(job, listing, images, ship),
+  };
+}
+
+/** A product that the seller hosts has no images and no versions, only one delivery option. */
+function planApiDelivery(job: Job, listing: LiveListing, api: HostedApi): Plan<Released> {
+  const { catalog, product } = job;
+  async function ship() {
+    const changes = [addApiDelivery(product, listing.id, api)];
+    await catalog.apply({ label: 'add the API delivery option', identity: changes, changes }).catch((error) => {
+      if (!(error instanceof ChangeSetFailure && error.codes.includes('DUPLICATE_DELIVERY_OPTIONS'))) throw error;
+      catalog.progress(
+        `The listing keeps the delivery option that it has. To change that, use the Marketplace Management Portal.`,
+      );
+    });
+  }
+  return {
+    title: `Release ${product.name} on ${listing.id} (${listing.visibility})`,
+    steps: [{ text: `Add the API delivery option for ${api.endpoint}, unless the listing has one`, permanent: true }],
+    notes: ['Onboarding, billing and revoking keys stay with your service.'],
+    perform: () => withKit(job, listing, {}, ship),
+  };
+}
+
+/** The kit is made first, so that no version ships without one, and appears only once `ship` has succeeded. */
+async function withKit(
+  { product, offering, out }: Job,
+  { id, visibility }: LiveListing,
+  images: Release['images'],
+  ship: (release: Release) => Promise<void>,
+): Promise<Released> {
+  const release = { productId: id, images };
+  const { writeKit } = await import('../kit/write.js');
+  await writeOutput(out, async (staging) => {
+    await writeKit(product, offering, staging, release);
+    await ship(release);
+  });
+  return { ...release, visibility, kit: out };
+}
+
+function stepsOf(versions: readonly (Pick<Version, 'title'> & Partial<Version>)[]): Step[] {
+  return [
+    ...versions.filter(({ pushed }) => !pushed).map(({ title, uri }) => `Push the image ${uri ?? title}`),
+    ...versions.filter(({ listed }) => !listed).map(({ title }) => `Add the version ${title}`),
+  ].map((text) => ({ text, permanent: true }));
+}
+
+function notesOf({ protocols }: Product, build: Build): string[] {
+  return [...(protocols.includes('agui') ? ['Marketplace cannot list AG-UI, so it is left out.'] : []), ...build.notes];
+}

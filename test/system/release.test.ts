@@ -1,0 +1,257 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { runSimulation } from '@cloud-copilot/iam-simulate';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { stringify } from 'yaml';
+import { connect } from '../../containers/clients/connect.js';
+import { readImage } from '../../lib/image/location.js';
+import { Catalog } from '../../lib/marketplace/release/catalog.js';
+import { describeProposal } from '../../lib/marketplace/release/plan.js';
+import { planRelease } from '../../lib/marketplace/release/release.js';
+import { loadProduct } from '../../lib/product/load.js';
+import { writeLock } from '../../lib/product/lock.js';
+import { policyStatement } from '../../lib/targets/grants.js';
+import { releaseGrants } from '../../lib/targets/release-grants.js';
+import { fingerprintOf } from '../../lib/verify/prepare.js';
+import { edition } from '../support/editions.js';
+import { startMetering } from '../support/metering.js';
+import { folder, project, SUMMARIZER } from '../support/project.js';
+import { hostGuide, LISTING, USAGE, useEndpoints, withListing } from '../support/seller.js';
+import { startContainer, unpackImage } from './support/container.js';
+import { edit, startMarketplace, tinyImage } from './support/marketplace.js';
+import { skopeoCopy, testBase } from './support/tools.js';
+
+const AGENT = readFileSync(join(SUMMARIZER, 'agent.ts'), 'utf8');
+const FILE = { name: 'summarizer', description: 'Cuts a text short.', version: '1.0.0', source: { agent: 'agent.ts' } };
+
+async function seller(file: Record<string, any> = {}) {
+  const market = await startMarketplace();
+  onTestFinished(market.stop);
+  useEndpoints(market.env);
+  const yaml = { ...FILE, image: { base: await tinyImage() }, ...file, listing: { ...LISTING, ...file.listing } };
+  const dir = project({ 'hireable.yaml': stringify(yaml), 'agent.ts': AGENT, Dockerfile: 'FROM scratch' });
+  const [guideUrl, out] = [await hostGuide(), folder()];
+  const plan = (options = {}, listing = {}) =>
+    planRelease(new Catalog({ timeoutMinutes: 1 }), withListing(loadProduct(dir), { guideUrl, ...listing }), {
+      out,
+      ...options,
+    });
+  return {
+    market,
+    dir,
+    out,
+    plan,
+    release: async (options = {}) => (await plan(options)).perform(),
+    live: () => market.catalog.products()[0],
+  };
+}
+
+describe('a first release', () => {
+  test('gives an image that meters with the product code, and a kit that names it', async () => {
+    const { market, plan, out } = await seller({
+      protocols: ['mcp', 'http', 'agui'],
+      image: { base: await testBase() },
+      listing: { pricing: USAGE },
+    });
+    const first = await plan({ create: true });
+    expect(describeProposal(first)).toMatch(
+      /1\. Create a Limited listing .* \(cannot be undone\)[^]*cannot list AG-UI/,
+    );
+    expect(market.catalog.sets).toEqual([]);
+
+    const { productId, images } = await first.perform();
+    expect(await market.tags()).toEqual(['1.0.0-http', '1.0.0-mcp']);
+    const template = readFileSync(join(out, 'template-http.yaml'), 'utf8');
+    expect(template).toContain(`ContainerUri: ${images.http}`);
+    expect(template).toContain('aws-marketplace:MeterUsage');
+
+    // The buyer names no protocol and no product code: the image has both.
+    const aws = await startMetering({ productId, productCode: `code-${productId}` });
+    onTestFinished(aws.stop);
+    const image = await unpackImage(`${market.ecr.registry.host}/example/summarizer:1.0.0-http`);
+    const container = await startContainer(image, { protocol: 'http', env: aws.env, reach: [aws.port] });
+    onTestFinished(container.stop);
+    const agent = await connect({ protocol: 'http', url: container.url });
+    expect((await agent.call('summarize', { text: 'Be brief.' })).output).toEqual({ summary: 'Be brief.' });
+    await expect.poll(aws.bill, { timeout: 60_000 }).toEqual({ calls: 1 });
+  });
+
+  test('sends nothing while the guide, the outbound hosts, the base or an example is wrong', async () => {
+    const { market, dir, plan } = await seller();
+    const create = { create: true };
+    await expect(plan()).rejects.toThrow('has no listing.productId');
+    await expect(plan(create, { guideUrl: new URL('/gone', await hostGuide()).href })).rejects.toThrow('status 404');
+    await expect(plan(create, { outbound: undefined, logoUrl: undefined })).rejects.toThrow(
+      /listing.outbound[^]*listing.logoUrl/,
+    );
+    await expect(plan({ ...create, base: await tinyImage({ 'root/.env': 'KEY=1' }) })).rejects.toThrow('image-secrets');
+    writeFileSync(join(dir, 'agent.ts'), AGENT.replace("join(' ')", "join('-')"));
+    await expect(plan(create)).rejects.toThrow('not fit for release');
+    expect([market.catalog.sets, market.ecr.traffic.uploaded]).toEqual([[], 0]);
+  });
+});
+
+describe('a later release', () => {
+  test('shows what breaks for buyers, and needs only the release grants, which leave text and prices alone', async () => {
+    const { market, dir, plan, release, live } = await seller({ protocols: ['mcp', 'a2a'] });
+    const { productId } = await release({ create: true });
+
+    const policy = { Version: '2012-10-17', Statement: releaseGrants(loadProduct(dir)).map(policyStatement) };
+    const allows = async (action: string, resource = '*', contextVariables = {}) => {
+      const principal = 'arn:aws:iam::111122223333:role/Release';
+      const request = { principal, action, resource: { resource, accountId: '111122223333' }, contextVariables };
+      const policies = {
+        identityPolicies: [{ name: 'release', policy }],
+        serviceControlPolicies: [],
+        resourceControlPolicies: [],
+      };
+      return ((await runSimulation({ request, ...policies }, {})) as any).overallResult === 'Allowed';
+    };
+    market.catalog.allows = allows;
+    market.allows = (action, repository) =>
+      allows(action, repository && `arn:aws:ecr:us-east-1:709825985650:repository/${repository}`);
+
+    edit(dir, { version: '2.0.0', protocols: ['mcp'], listing: { title: 'Renamed' } });
+    writeFileSync(join(dir, 'agent.ts'), AGENT.replace('text: z.string()', 'text: z.string().max(500)'));
+    const second = await plan();
+    expect(describeProposal(second)).toContain(`For buyers of 1.0.0:
+  BREAKING  summarize: input.text: maxLength goes from none to 500
+  BREAKING  The delivery option "A2A on AgentCore" has no successor in this release`);
+    await second.perform();
+    expect(live().Versions.map(({ VersionTitle }) => VersionTitle)).toEqual(['1.0.0-mcp', '1.0.0-a2a', '2.0.0-mcp']);
+    expect(live().Description.ProductTitle).toBe('Summarizer');
+
+    const start = (id: string, type: string) =>
+      allows(
+        'aws-marketplace:StartChangeSet',
+        `arn:aws:aws-marketplace:us-east-1:111122223333:AWSMarketplace/ContainerProduct/${id}`,
+        {
+          'catalog:ChangeType': type,
+        },
+      );
+    expect([await start(productId, 'UpdateVisibility'), await start('prod-other', 'AddDeliveryOptions')]).toEqual([
+      false,
+      false,
+    ]);
+    expect(await market.allows('ecr:PutImage', 'example/other')).toBe(false);
+  });
+
+  test('is refused, before anything is sent, for a title that collides, a used tag, or a file at odds with the listing', async () => {
+    const { market, dir, plan, release, live } = await seller({ version: '1.1.10', listing: { pricing: USAGE } });
+    await release({ create: true });
+    const sent = [market.catalog.sets.length, market.ecr.traffic.uploaded];
+
+    await expect(plan({ base: await tinyImage({ patched: 'yes' }) })).rejects.toThrow('1.1.10-mcp holds another build');
+    await expect(plan({}, { pricing: { model: 'free', dimensions: {} } })).rejects.toThrow(
+      'has usage pricing by calls, words',
+    );
+    await expect(plan({}, { repository: 'other' })).rejects.toThrow('Set listing.repository to summarizer');
+    edit(dir, { version: '1.11.0' });
+    await expect(plan()).rejects.toThrow('takes 1.11.0-mcp for its version 1.1.10-mcp');
+    live().Description.Visibility = 'Draft';
+    await expect(plan()).rejects.toThrow('Add --create');
+    expect([market.catalog.sets.length, market.ecr.traffic.uploaded]).toEqual(sent);
+  });
+
+  test('is compared with the last one also when the recorded id was never committed', async () => {
+    const { dir, plan, release, live } = await seller();
+    await release({ create: true });
+    edit(dir, { version: '2.0.0', env: { KEY: { description: 'A key' } }, listing: { productId: undefined } });
+
+    const second = await plan({ create: true });
+    expect(second.changes).toEqual({
+      since: '1.0.0',
+      list: [{ text: 'Setting KEY is new, and required', breaking: true }],
+    });
+    await second.perform();
+    expect([loadProduct(dir).listing.productId, live().Versions.length]).toEqual([live().id, 2]);
+  });
+
+  test('says what it cannot compare with a version that was added in the portal', async () => {
+    const { market, plan } = await seller();
+    const old = {
+      VersionTitle: 'v1',
+      Sources: [{ Images: ['127.0.0.1:9/example/old:v1'] }],
+      DeliveryOptions: [{ Title: 'Helm' }],
+    };
+    const { id } = market.catalog.seed(
+      {},
+      { Repositories: [{ Url: `${market.ecr.host}/example/summarizer` }], Versions: [old] },
+    );
+    expect(describeProposal(await plan({}, { productId: id }))).toMatch(
+      /of v1:\n +BREAKING .*"Helm".*\n.*cannot be compared/,
+    );
+  });
+
+  test('reports a failed scan with its link and no kit, and goes on although an unlocked base has moved', async () => {
+    const { market, out, release, live } = await seller();
+    const base = `${market.ecr.registry.host}/base:24`;
+    await skopeoCopy(await tinyImage(), base);
+    market.unsafe = ['1.0.0-mcp'];
+    await expect(release({ create: true, base })).rejects.toThrow(
+      /did not add version 1.0.0-mcp\.\n.*SCAN_ERROR: https:\/\/scans.invalid\/report\n.*raise the version/,
+    );
+    expect(existsSync(join(out, 'guide.html'))).toBe(false);
+
+    market.unsafe = [];
+    await skopeoCopy(await tinyImage({ moved: 'yes' }), base);
+    await release({ base });
+    expect([live().Versions.length, existsSync(join(out, 'guide.html'))]).toEqual([1, true]);
+  });
+});
+
+describe('an image that was built elsewhere', () => {
+  async function dockerfileSeller(listing = {}) {
+    const account = await seller({ source: { dockerfile: 'Dockerfile' }, image: undefined, listing });
+    const product = loadProduct(account.dir);
+    writeLock(product, { recorded: { fingerprint: fingerprintOf(product, undefined), offering: edition().offering } });
+    return account;
+  }
+
+  test('is copied without its index, its other platforms and its attestation', async () => {
+    const { market, release } = await dockerfileSeller({
+      pricing: { ...USAGE, dimensions: { words: USAGE.dimensions.words }, selfMetered: true },
+    });
+    const source = `${market.ecr.registry.host}/built`;
+    const manifests: object[] = [];
+    for (const architecture of ['amd64', 'unknown', 'arm64']) {
+      await skopeoCopy(await tinyImage({ server: architecture }, architecture), `${source}:${architecture}`);
+      const { digest, manifest, mediaType } = await readImage(`${source}:${architecture}`);
+      const platform = { architecture, os: architecture === 'unknown' ? 'unknown' : 'linux' };
+      manifests.push({ digest, mediaType, size: manifest.length, platform });
+    }
+    const mediaType = 'application/vnd.oci.image.index.v1+json';
+    const index = {
+      method: 'PUT',
+      headers: { 'content-type': mediaType },
+      body: JSON.stringify({ schemaVersion: 2, mediaType, manifests }),
+    };
+    await fetch(`http://${market.ecr.registry.host}/v2/built/manifests/all`, index);
+
+    const { productId } = await release({ create: true, image: `${source}:all` });
+    const { root, config } = await unpackImage(`${market.ecr.registry.host}/example/summarizer:1.0.0-mcp`);
+    expect(config).toMatchObject({ Cmd: ['/server'], Env: ['AGENT_PROTOCOL=mcp'] });
+    expect(readFileSync(join(root, 'server'), 'utf8')).toBe('arm64');
+    expect(JSON.parse(readFileSync(join(root, 'hireable-billing.json'), 'utf8')).productCode).toBe(`code-${productId}`);
+  });
+
+  test('uses no tag when it is missing, for another platform, or holds a secret', async () => {
+    const { market, plan } = await dockerfileSeller();
+    await expect(plan({ create: true })).rejects.toThrow('name the result with --image');
+    await expect(plan({ create: true, image: await tinyImage(undefined, 'amd64') })).rejects.toThrow('image-platform');
+    await expect(plan({ create: true, image: await tinyImage({ 'app/.env': 'KEY=1' }) })).rejects.toThrow('/app/.env');
+    expect([market.catalog.sets, market.ecr.traffic.uploaded]).toEqual([[], 0]);
+  });
+});
+
+test('a product that the seller hosts gets its one delivery option, once', async () => {
+  const api = { endpoint: 'https://127.0.0.1:9/mcp', registrationUrl: 'https://127.0.0.1:9/join', auth: ['apiKey'] };
+  const { market, dir, out, release, live } = await seller({ listing: { deployment: 'api', api } });
+  await expect(release({ create: true })).rejects.toThrow('Make a SaaS product');
+
+  edit(dir, { listing: { productId: market.catalog.seed({}, { type: 'SaaSProduct' }).id } });
+  await release();
+  edit(dir, { listing: { api: { ...api, quickLaunch: true } } });
+  await release();
+  expect([live().Versions.length, existsSync(join(out, 'guide.html'))]).toEqual([1, true]);
+});
