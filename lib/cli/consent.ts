@@ -8,7 +8,7 @@ export interface ConsentOptions extends OutputOptions {
   readonly yes?: boolean;
   readonly dryRun?: boolean;
   readonly profile?: string;
-  readonly timeout: number;
+  readonly wait: number;
 }
 
 /** The options of every command that changes something on Marketplace. */
@@ -17,7 +17,7 @@ export function withConsentOptions(command: Command): Command {
     .option('--dry-run', 'check everything and show the plan, but change nothing')
     .option('-y, --yes', 'carry the plan out without asking')
     .option('--profile <name>', "the AWS profile of the seller's account")
-    .option('--timeout <minutes>', 'how long to wait for each change', minutes, DEFAULT_TIMEOUT_MINUTES);
+    .option('--wait <minutes>', 'how long to wait for each change', minutes, DEFAULT_TIMEOUT_MINUTES);
 }
 
 /** Shows the plan, and carries it out on a yes. */
@@ -28,7 +28,7 @@ export async function carryOut<Result extends object>(
 ): Promise<void> {
   // The registry login makes its own client, and must be of the same account.
   if (options.profile) process.env.AWS_PROFILE = options.profile;
-  const plan = await makePlan(new Catalog({ timeoutMinutes: options.timeout, onProgress: printProgress }));
+  const plan = await makePlan(new Catalog({ timeoutMinutes: options.wait, onProgress: printProgress }));
   if (options.dryRun) return printResult(options, { ok: true, plan }, () => describeProposal(plan));
 
   printProgress(`\n${describeProposal(plan)}\n`);
