@@ -21,7 +21,7 @@ async function hostGuideOverTls() {
     response.end('Guide'),
   );
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   return { guideUrl: `https://127.0.0.1:${(server.address() as any).port}/guide.html`, cert };
 }
 

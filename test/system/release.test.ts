@@ -73,7 +73,7 @@ describe('a first release', () => {
     onTestFinished(container.stop);
     const agent = await connect({ protocol: 'http', url: container.url });
     expect((await agent.call('summarize', { text: 'Be brief.' })).output).toEqual({ summary: 'Be brief.' });
-    await expect.poll(aws.bill, { timeout: 60_000 }).toEqual({ calls: 1 });
+    await expect.poll(() => aws.bill(), { timeout: 60_000 }).toEqual({ calls: 1 });
   });
 
   test('sends nothing while the guide, the outbound hosts, the base or an example is wrong', async () => {

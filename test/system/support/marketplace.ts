@@ -43,7 +43,7 @@ export async function startMarketplace() {
     env: { ...catalog.env, ...ecr.env },
     tags: async (name = 'summarizer') => (await ecr.registry.tags(`example/${name}`)).sort(),
     stop: async () => {
-      catalog.stop();
+      await catalog.stop();
       await ecr.stop();
     },
   });
