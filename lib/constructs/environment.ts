@@ -12,8 +12,13 @@ const MAX_VARIABLES = 50;
 
 /** An ARN with its random suffix, without which IAM does not match it, and then optionally `:key:stage:version`. */
 const SECRET = /^(arn:[a-z-]+:secretsmanager:[a-z0-9-]+:\d{12}:secret:[\w/+=.@!-]+-[A-Za-z0-9]{6})(?::(.*))?$/;
-const KEY_NAME = /(SECRET|PASSWORD|TOKEN|CREDENTIALS?|(API|ACCESS|PRIVATE|SECRET|LICENSE)_?KEY)$/i;
-const KEY_VALUE = /^(A[KS]IA[A-Z0-9]{16}$|sk[-_][\w-]{20}|gh[pousr]_\w{20}|xox[abp]-)|-----BEGIN [A-Z ]*PRIVATE KEY/;
+
+/** `NAME=value` where the value is a key: by its issuer's prefix, or by its name and shape together. */
+const KEYS = [
+  /=(A[KS]IA[A-Z0-9]{16}$|sk[-_][\w-]{20}|gh[pousr]_\w{20}|xox[abp]-)|-----BEGIN [A-Z ]*PRIVATE KEY/,
+  /^\w*(SECRET|PASSWORD|TOKEN|CREDENTIALS?|(API|ACCESS|PRIVATE|SECRET|LICENSE)_?KEY)=[\w+=-][\w+/=.-]{11,}$/i,
+  /^\w*(?<!PUBLIC_)KEY=(?=\D*\d)[\w+=]{20,}$/i,
+];
 
 /** The value of each variable that has one: the given, else the fixed or default. Throws with every fault at once. */
 export function resolveVariables(scope: Construct, product: Product | undefined, given: Environment): Environment {
@@ -58,7 +63,7 @@ function faultOf(name: string, variable: Variable | undefined, given?: string): 
   if (variable.secret) {
     return 'is a secret. Store it in Secrets Manager and give the complete ARN, which ends in six random characters';
   }
-  if (KEY_VALUE.test(value) || (KEY_NAME.test(name) && /^[\w+=-][\w+/=.-]{11,}$/.test(value))) {
+  if (KEYS.some((pattern) => pattern.test(`${name}=${value}`))) {
     return 'looks like a key, which anyone who can read the stack would see. Declare it with secret: true and give an ARN';
   }
   return undefined;
@@ -72,8 +77,9 @@ export function sizeFaults(env: Environment): string[] {
     .sort((a, b) => b.bytes - a.bytes);
   const total = sizes.reduce((sum, { bytes }) => sum + bytes, 0);
   const fix = 'Move large settings into a file under image.include, or into a secret.';
-  if (sizes.length > MAX_VARIABLES)
+  if (sizes.length > MAX_VARIABLES) {
     return [`${sizes.length} variables are set; AgentCore takes ${MAX_VARIABLES}. ${fix}`];
+  }
   if (total > MAX_BYTES) {
     return [`The variables take ${total} bytes, ${sizes[0]?.name} the most; AgentCore takes ${MAX_BYTES}. ${fix}`];
   }

@@ -38,7 +38,7 @@ export class RuntimeHelper extends Construct {
 
   /** Completes once this version of an MCP runtime has answered `initialize`. */
   waitUntilReady(scope: Construct, runtime: RuntimeAddress, version: string): Construct {
-    return this.task(scope, 'Ready', 'Custom::AgentRuntimeReady', invokeGrant(runtime, 'mcp'), {
+    return this.task(scope, 'Ready', 'Custom::AgentRuntimeReady', [invokeGrant(runtime, 'mcp')], {
       RuntimeArn: runtimeArn(runtime),
       Endpoint: runtime.endpoint ?? DEFAULT_ENDPOINT,
       Version: version,
@@ -62,16 +62,18 @@ export class RuntimeHelper extends Construct {
       resources: [`${arn}:*`],
       wildcard: 'The ARN of one log group ends in :*.',
     };
-    return this.task(scope, `Logs${runtime.endpoint ?? ''}`, 'Custom::AgentRuntimeLogs', grant, {
+    const seeKey = { sid: 'DescribeKey', reason: 'Lets CloudWatch Logs check the key.', actions: ['kms:DescribeKey'] };
+    const grants = keyArn ? [grant, { ...seeKey, resources: [keyArn] }] : [grant];
+    return this.task(scope, `Logs${runtime.endpoint ?? ''}`, 'Custom::AgentRuntimeLogs', grants, {
       LogGroupName: name,
       RetentionDays: retentionDays,
       KeyArn: keyArn,
     });
   }
 
-  private task(scope: Construct, id: string, resourceType: string, grant: Grant, properties: object): Construct {
+  private task(scope: Construct, id: string, resourceType: string, grants: Grant[], properties: object): Construct {
     const task = new Construct(scope, id);
-    const policy = new GrantPolicy(task, 'Policy', { role: this.role }).add(grant);
+    const policy = new GrantPolicy(task, 'Policy', { role: this.role }).add(...grants);
     const { serviceToken } = this;
     const serviceTimeout = Duration.minutes(10);
     const resource = new CustomResource(task, 'Resource', { serviceToken, serviceTimeout, resourceType, properties });

@@ -65,6 +65,15 @@ describe('variables', () => {
   });
 
   test.each([
+    ['SORT_KEY', 'customer_account_number'],
+    ['KMS_KEY', '12345678-1234-1234-1234-123456789012'],
+    ['TOKEN_URL', 'https://issuer.example/token'],
+    ['PAD_TOKEN', '<pad>'],
+  ])('%s=%s is not taken for a key', (name, value) => {
+    expect(() => make({}, { env: { [name]: { default: value } } })).not.toThrow();
+  });
+
+  test.each([
     [{ TYPO: 'x' }, 'TYPO is not declared'],
     [{ STYLE: 'text' }, 'STYLE is fixed by the product file'],
     [{ AGENT_PROTOCOL: 'a2a' }, 'AGENT_PROTOCOL is set by the construct'],

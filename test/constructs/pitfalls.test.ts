@@ -250,6 +250,7 @@ describe('variables', () => {
     ['VENDOR', { secret: true }, 'hunter2hunter2', 'is a secret. Store it in Secrets Manager'],
     ['VENDOR', { secret: true }, SECRET_ARN.replace('-AbC123', ''), 'give the complete ARN'],
     ['VENDOR_API_KEY', {}, '0f8fad5bd9cb469fa165', 'looks like a key'],
+    ['VENDOR_KEY', {}, '0f8fad5bd9cb469fa165', 'looks like a key'],
     ['VENDOR', {}, `sk-${'x'.repeat(30)}`, 'looks like a key'],
   ])('hold no key: %s %j', (name, variable, value, message) => {
     const make = () => runtimeWith({ env: { [name]: value } }, { env: { [name]: variable } });

@@ -8,7 +8,7 @@ import { stringify } from 'yaml';
 import { readOutputs } from '../../lib/targets/outputs.js';
 import { folder, hireable, project } from '../support/project.js';
 import { sdkMcpServer } from '../support/sdk-servers.js';
-import { API_KEY, OAUTH, SECRET_ARN } from '../support/stacks.js';
+import { API_KEY, KEY_ARN, OAUTH, SECRET_ARN } from '../support/stacks.js';
 import { type AccountOptions, RehearsalAccount } from './rehearsal/account.js';
 import { deployOnHost } from './rehearsal/product.js';
 import type { RehearsedStack } from './rehearsal/stack.js';
@@ -236,6 +236,18 @@ test('a later deployment does not move a named endpoint', async () => {
     ['live', '1'],
   ]);
   expect(await toolsAt(account, stack)).toEqual(['writer___summarize']);
+});
+
+test('a change of log settings undoes the earlier ones', async () => {
+  const account = await open();
+  const settingsAfter = async (deploy) => {
+    await deployOnHost(account, seller({ protocols: ['http'], deploy }));
+    const [{ retentionInDays, kmsKeyId }] = account.logs.groups.values();
+    return { retentionInDays, kmsKeyId };
+  };
+  expect(await settingsAfter({ kmsKey: KEY_ARN })).toEqual({ kmsKeyId: KEY_ARN });
+  expect(await settingsAfter({ logRetentionDays: 7 })).toEqual({ retentionInDays: 7 });
+  expect(await settingsAfter({ kmsKey: KEY_ARN })).toEqual({ kmsKeyId: KEY_ARN });
 });
 
 describe('who may call', () => {

@@ -36,12 +36,9 @@ async function configureLogs(wanted: Properties, before: Properties, abortSignal
   await client.createLogGroup(group, options).catch((error) => {
     if (!(error instanceof logs.ResourceAlreadyExistsException)) throw error;
   });
-  const { RetentionDays: days, KeyArn: kmsKeyId } = wanted;
-  if (days)
-    await client.putRetentionPolicy(
-      { ...group, retentionInDays: Number(days) as logs.PutRetentionPolicyRequest['retentionInDays'] },
-      options,
-    );
+  const retentionInDays = Number(wanted.RetentionDays) as logs.PutRetentionPolicyRequest['retentionInDays'];
+  const kmsKeyId = wanted.KeyArn;
+  if (retentionInDays) await client.putRetentionPolicy({ ...group, retentionInDays }, options);
   else if (before.RetentionDays) await client.deleteRetentionPolicy(group, options);
   if (kmsKeyId) await client.associateKmsKey({ ...group, kmsKeyId }, options);
   else if (before.KeyArn) await client.disassociateKmsKey(group, options);
