@@ -8,6 +8,10 @@ import { CONTRACTS, ENV } from '../contract.js';
 const MODES = ['application/json', 'text/plain'];
 const STARTED = new Date().toUTCString();
 
+export function versionsOf({ agent }: Pick<Service, 'agent'>): string[] {
+  return agent.a2a?.legacy === false ? ['1.0'] : ['1.0', '0.3'];
+}
+
 /** The A2A 1.0 card. */
 export function cardOf(
   { manifest, catalog, agent }: Service,
@@ -19,7 +23,7 @@ export function cardOf(
     name: manifest.name,
     description: manifest.description,
     version: manifest.version,
-    supportedInterfaces: (agent.a2a?.legacy === false ? ['1.0'] : ['1.0', '0.3']).map((protocolVersion) => ({
+    supportedInterfaces: versionsOf({ agent }).map((protocolVersion) => ({
       url,
       protocolBinding: 'JSONRPC',
       protocolVersion,
@@ -53,7 +57,7 @@ export async function serveCard(service: Service, exchange: Exchange): Promise<v
       return card;
     });
   }
-  const legacy = service.agent.a2a?.legacy !== false && !exchange.header('a2a-version')?.startsWith('1');
+  const legacy = versionsOf(service).includes('0.3') && !exchange.header('a2a-version')?.startsWith('1');
   if (legacy) card = withLegacyFields(card, url);
   const etag = `W/"${derivedId(JSON.stringify({ ...card, signatures: undefined }))}"`;
   exchange.json(card, 200, { etag, 'last-modified': STARTED, 'cache-control': 'max-age=300', vary: 'a2a-version' });

@@ -1,9 +1,14 @@
+import type { StreamResponse } from '@a2a-js/sdk';
+import { V03PushNotificationSerializer } from '@a2a-js/sdk/compat/v0_3/server';
+import { V1PushNotificationSerializer } from '@a2a-js/sdk/server';
 import retry from 'p-retry';
 import type { PushConfig } from './push.js';
 
-/** Posts a notification. A receiver that is down is tried twice more; a redirect could leave the allowed hosts. */
-export async function deliver({ url, token, authentication, legacy }: PushConfig, body: string): Promise<void> {
-  const headers = new Headers({ 'content-type': legacy ? 'application/json' : 'application/a2a+json' });
+/** Unlike the SDK's sender, tries a receiver that is down twice more, and follows no redirect off the allowed hosts. */
+export async function deliver({ url, token, authentication, legacy }: PushConfig, task: StreamResponse): Promise<void> {
+  const serializer = legacy ? new V03PushNotificationSerializer() : new V1PushNotificationSerializer();
+  const { body, contentType } = serializer.serialize(task);
+  const headers = new Headers({ 'content-type': contentType });
   if (token) headers.set('x-a2a-notification-token', token);
   if (authentication?.credentials)
     headers.set('authorization', `${authentication.scheme} ${authentication.credentials}`);

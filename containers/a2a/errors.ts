@@ -1,15 +1,15 @@
-import { RpcError } from '../agent/rpc.js';
+import { A2AError, RequestMalformedError, TaskNotFoundError } from '@a2a-js/sdk/errors';
+import { failureOf, SkillError } from '../agent/errors.js';
+import { logError } from '../agent/log.js';
 
-const CODES = {
-  TASK_NOT_FOUND: -32001,
-  TASK_NOT_CANCELABLE: -32002,
-  PUSH_NOTIFICATION_NOT_SUPPORTED: -32003,
-  UNSUPPORTED_OPERATION: -32004,
-  CONTENT_TYPE_NOT_SUPPORTED: -32005,
-  VERSION_NOT_SUPPORTED: -32009,
-};
-
-export function a2aError(reason: keyof typeof CODES, message: string): RpcError {
-  const info = { '@type': 'type.googleapis.com/google.rpc.ErrorInfo', reason, domain: 'a2a-protocol.org' };
-  return new RpcError(CODES[reason], message, [info]);
+/** The SDK sends the message of whatever a handler throws, so each handler's errors pass through here. */
+export function rethrowForCaller(error: unknown): never {
+  if (error instanceof A2AError) throw error;
+  if (error instanceof SkillError) {
+    throw error.code === 'unknown_run'
+      ? new TaskNotFoundError(error.message)
+      : new RequestMalformedError(error.message);
+  }
+  logError('request failed', error, { protocol: 'a2a' });
+  throw new Error(failureOf(error).message);
 }

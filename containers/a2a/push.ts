@@ -1,14 +1,11 @@
+import type { TaskPushNotificationConfig } from '@a2a-js/sdk';
+import { PushNotificationNotSupportedError, TaskNotFoundError } from '@a2a-js/sdk/errors';
 import { refusal } from '../agent/errors.js';
-import { fieldsOf, type JsonObject, stringOf } from '../agent/json.js';
+import { logError } from '../agent/log.js';
 import type { Run } from '../agent/run.js';
-import { a2aError } from './errors.js';
+import { snapshotOf } from './tasks.js';
 
-export interface PushConfig {
-  readonly id: string;
-  readonly taskId: string;
-  readonly url: string;
-  readonly token?: string;
-  readonly authentication?: { readonly scheme: string; readonly credentials?: string };
+export interface PushConfig extends TaskPushNotificationConfig {
   /** Whether it was set in A2A 0.3, and so expects that form. */
   readonly legacy: boolean;
 }
@@ -16,35 +13,30 @@ export interface PushConfig {
 const NOTE = 'a2a push ';
 const MAX_CONFIGS = 10;
 
-/** Where a task's caller wants to be told. The settings are notes on the run, so they follow it to other instances. */
-export class PushConfigs {
+/** Tells a task's caller when it ends or asks. Where to is a note on the run, so it follows the run to other instances. */
+export class Push {
   constructor(private readonly hosts: readonly string[]) {}
 
   requireEnabled(): void {
-    if (this.hosts.length === 0)
-      throw a2aError('PUSH_NOTIFICATION_NOT_SUPPORTED', 'This agent sends no push notifications.');
+    if (this.hosts.length === 0) throw new PushNotificationNotSupportedError('This agent sends no push notifications.');
   }
 
   /** Refuses a URL that is not on the list: the caller could otherwise aim the agent at its own network. */
-  checkedUrl({ url }: JsonObject): string {
+  check({ url }: TaskPushNotificationConfig): void {
     this.requireEnabled();
-    const parsed = URL.canParse(String(url)) ? new URL(String(url)) : undefined;
-    const secure = parsed?.protocol === 'https:' || (parsed?.protocol === 'http:' && parsed.hostname === '127.0.0.1');
-    if (parsed && secure && this.hosts.some((host) => [parsed.host, parsed.hostname].includes(host.toLowerCase())))
-      return parsed.href;
+    const { protocol, host, hostname } = URL.canParse(url) ? new URL(url) : new URL('invalid:');
+    const secure = protocol === 'https:' || (protocol === 'http:' && hostname === '127.0.0.1');
+    if (secure && this.hosts.some((allowed) => [host, hostname].includes(allowed.toLowerCase()))) return;
     throw refusal('invalid_request', `Push notifications go only over HTTPS, to: ${this.hosts.join(', ')}.`);
   }
 
-  async set(run: Run, sent: JsonObject, legacy: boolean): Promise<PushConfig> {
-    const url = this.checkedUrl(sent);
-    const id = stringOf(sent.id) ?? run.id;
-    if (this.list(run).filter((other) => other.id !== id).length >= MAX_CONFIGS) {
+  async set(run: Run, sent: TaskPushNotificationConfig, legacy: boolean): Promise<PushConfig> {
+    this.check(sent);
+    const config = { ...sent, id: sent.id || run.id, taskId: run.id, legacy };
+    if (this.list(run).filter(({ id }) => id !== config.id).length >= MAX_CONFIGS) {
       throw refusal('too_large', `A task has at most ${MAX_CONFIGS} push notification configs.`);
     }
-    const { scheme, credentials } = fieldsOf(sent.authentication);
-    const authentication = typeof scheme === 'string' ? { scheme, credentials: stringOf(credentials) } : undefined;
-    const config = { id, taskId: run.id, url, token: stringOf(sent.token), authentication, legacy };
-    await run.note(NOTE + id, config);
+    await run.note(NOTE + config.id, config);
     return config;
   }
 
@@ -52,13 +44,22 @@ export class PushConfigs {
     return [...(notes ?? [])].filter(([key]) => key.startsWith(NOTE)).map(([, config]) => config as PushConfig);
   }
 
-  get(run: Run, id: unknown): PushConfig {
-    const config = this.list(run).find((other) => other.id === id);
-    if (!config) throw a2aError('TASK_NOT_FOUND', 'The task has no such push notification config.');
+  get(run: Run, id: string): PushConfig {
+    const config = this.list(run).find((other) => other.id === (id || run.id));
+    if (!config) throw new TaskNotFoundError('The task has no such push notification config.');
     return config;
   }
 
-  async delete(run: Run, id: unknown): Promise<void> {
-    if (run.notes?.has(NOTE + String(id))) await run.note(NOTE + String(id), undefined);
+  async delete(run: Run, id: string): Promise<void> {
+    if (run.notes?.has(NOTE + id)) await run.note(NOTE + id, undefined);
+  }
+
+  notify(run: Run): void {
+    for (const config of this.list(run)) {
+      const task = snapshotOf(run, 0);
+      import('./deliver.js')
+        .then(({ deliver }) => deliver(config, task))
+        .catch((error) => logError('A push notification was not delivered', error, { run: run.label }));
+    }
   }
 }

@@ -39,11 +39,16 @@ export class Exchange {
 
   /** Sends an event. The first one makes the reply a stream. */
   event(data: unknown, name?: string): void {
+    this.write(`${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(data)}\n\n`);
+  }
+
+  /** Sends events that are framed already. A reader that has fallen too far behind is cut off. */
+  write(frames: string | Uint8Array): void {
     const { response } = this;
     if (response.destroyed || response.writableEnded) return;
     this.openStream();
     if (response.writableLength > this.limits.backlogBytes) response.destroy();
-    else response.write(`${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(data)}\n\n`);
+    else response.write(frames);
   }
 
   openStream(): void {

@@ -18,7 +18,7 @@ import { openStore } from './stores/open.js';
 export interface App {
   readonly dir: string;
   readonly manifest: Manifest;
-  readonly protocols: Partial<Record<Protocol, ProtocolModule>>;
+  readonly protocols: Partial<Record<Protocol, () => Promise<ProtocolModule>>>;
   readonly load: () => Bridge | Promise<Bridge>;
 }
 
@@ -31,8 +31,8 @@ export async function runAgent(app: App): Promise<void> {
 
   const wanted = process.env[ENV.protocol] || app.manifest.protocols[0];
   const protocol = app.manifest.protocols.find((name) => name === wanted.toLowerCase());
-  const module = protocol && app.protocols[protocol];
-  if (!module) {
+  const module = protocol && (await app.protocols[protocol]?.());
+  if (!protocol || !module) {
     throw new SetupError(`${ENV.protocol} is "${wanted}", but this image serves ${app.manifest.protocols.join(', ')}.`);
   }
   const service = await load(app, process.env[ENV.store]);
@@ -67,7 +67,7 @@ async function describe(app: App): Promise<void> {
   const { offered: skills, defaultSkill, needs } = service.catalog;
   const retentionSeconds = needs.store ? service.runs.limits.retentionSeconds : undefined;
   const offering: Offering = { name, description, version, protocols, skills, defaultSkill, retentionSeconds, needs };
-  for (const module of Object.values(app.protocols)) Object.assign(offering, module.describe?.(service));
+  for (const open of Object.values(app.protocols)) Object.assign(offering, (await open()).describe?.(service));
   await service.agent.close?.();
   print(`${JSON.stringify(offering, null, 2)}\n`, () => process.exit(0));
 }

@@ -25,6 +25,7 @@ export interface View {
   other?(exchange: Exchange, path: string): Promise<boolean>;
 }
 
+/** What the `index.ts` of each protocol's folder exports. */
 export interface ProtocolModule {
   view(service: Service): View;
   describe?(service: Service): Pick<Offering, 'card' | 'openApi'>;

@@ -5,18 +5,18 @@ import { asText, fieldsOf, type JsonObject, stringOf } from '../agent/json.js';
 import type { Listener, Run } from '../agent/run.js';
 import type { Answer, OpenQuestion, Origin } from '../agent/run-state.js';
 import { valueFromText } from '../agent/schema.js';
-import type { ProtocolModule, Service } from '../agent/server.js';
+import type { Service, View } from '../agent/server.js';
 import { messagesOf } from './messages.js';
 
-export const agui: ProtocolModule = {
-  view: (service) => ({
+export function view(service: Service): View {
+  return {
     post: (exchange) => runTurn(service, exchange),
     refuse(exchange, { code, message }, status) {
       if (status === 200) exchange.openStream();
       exchange.finish({ type: 'RUN_ERROR', code, message }, status);
     },
-  }),
-};
+  };
+}
 
 /** An AG-UI run is one turn of ours: it ends with the result, or with an interrupt that the next one resumes. */
 async function runTurn(service: Service, exchange: Exchange): Promise<void> {

@@ -4,17 +4,20 @@ import type { Exchange } from '../agent/exchange.js';
 import { isRecord, type JsonObject } from '../agent/json.js';
 import type { Listener, Run } from '../agent/run.js';
 import { valueFromText } from '../agent/schema.js';
-import type { ProtocolModule, Service } from '../agent/server.js';
+import type { Service, View } from '../agent/server.js';
 import type { InvocationReply } from '../offering.js';
 import { openApiOf } from './openapi.js';
 
-export const http: ProtocolModule = {
-  describe: (service) => ({ openApi: openApiOf(service) }),
-  view: (service) => ({
+export function describe(service: Service) {
+  return { openApi: openApiOf(service) };
+}
+
+export function view(service: Service): View {
+  return {
     post: (exchange) => invoke(service, exchange),
     refuse: (exchange, error, status) => exchange.finish({ error }, status, 'result'),
-  }),
-};
+  };
+}
 
 async function invoke(service: Service, exchange: Exchange): Promise<void> {
   const { body } = exchange;

@@ -1,133 +1,111 @@
 import { isDeepStrictEqual } from 'node:util';
+import {
+  type CallToolRequestParams,
+  type CallToolResult,
+  type InputRequiredResult,
+  inputRequired,
+  MissingRequiredClientCapabilityError,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
+import {
+  declaresTasksExtension,
+  TASKS_EXTENSION_ID,
+  type TasksExtension,
+} from '@modelcontextprotocol/server/ext/tasks';
 import { refusal, SkillError } from '../agent/errors.js';
 import type { Exchange } from '../agent/exchange.js';
-import { newId } from '../agent/ids.js';
-import { fieldsOf, type JsonObject } from '../agent/json.js';
-import { INVALID_PARAMS, RpcError, type RpcRequest } from '../agent/rpc.js';
 import type { Listener, Run } from '../agent/run.js';
-import type { OpenQuestion } from '../agent/run-state.js';
 import type { Service } from '../agent/server.js';
 import { MCP_PARTIAL_OUTPUT } from '../contract.js';
 import type { Progress } from '../offering.js';
-import { answerWith, canElicit, elicitationOf, inputRequestsOf } from './elicitation.js';
-import { missingCapability } from './envelope.js';
-import type { Sessions } from './sessions.js';
-import { opensWithQuestion, supportsTasks, taskOf, tasksRequired } from './tasks.js';
+import { answerWith, inputRequestsOf } from './elicitation.js';
+import { opensWithQuestion } from './tasks.js';
 import { resultOf } from './tools.js';
+import { exchangeOf } from './web.js';
 
 const CANNOT_ASK = 'This tool needs to ask a question, and the client has not declared that it supports elicitation.';
 
-/** One `tools/call`. */
-export class ToolCall {
-  #progress = -1;
+/** The last progress figure of each request. On the 2025 versions one request has many rounds. */
+const reached = new WeakMap<Exchange, number>();
 
-  constructor(
-    private readonly service: Service,
-    private readonly exchange: Exchange,
-    private readonly request: RpcRequest,
-  ) {}
-
-  /** On 2026-07-28 a question ends the request, and the client sends it again with the answer and the run's id. */
-  async stateless(capabilities: JsonObject): Promise<JsonObject> {
-    const { requestState, inputResponses } = this.request.params;
-    const run = await (requestState === undefined ? this.#start(supportsTasks(capabilities)) : this.#resume());
-    const { durable, questions } = this.service.catalog.pick(run.start.skill).definition;
-    if (durable && run.stored && supportsTasks(capabilities)) {
-      const asksFirst =
-        questions && requestState === undefined && canElicit(capabilities) && (await opensWithQuestion(run));
-      if (!asksFirst) return { resultType: 'task', ...taskOf(run) };
-    }
-
-    await this.#follow(run);
-    // A client that knows the question may send the answer with its first request.
-    if (requestState === undefined && inputResponses !== undefined) {
-      await answerWith(run, inputResponses);
-      await this.#follow(run);
-    }
-    if (run.status !== 'waiting') return resultOf(run);
-    if (!canElicit(capabilities)) {
-      await run.fail(new SkillError(CANNOT_ASK, { code: 'cannot_ask' }));
-      throw missingCapability(CANNOT_ASK, { elicitation: {} });
-    }
-    this.service.runs.keep(run);
-    return {
-      resultType: 'input_required',
-      inputRequests: inputRequestsOf(run),
-      requestState: `${run.id}.${run.answers?.size ?? 0}`,
-    };
+/**
+ * One round of `tools/call`. A question ends the round, and the next has the answer and the run's id. On 2026-07-28 the
+ * client sends that round; on the 2025 versions the SDK elicits the answer and calls again.
+ */
+export async function callTool(
+  service: Service,
+  tasks: TasksExtension,
+  params: CallToolRequestParams,
+  ctx: ServerContext,
+  canAsk: boolean,
+): Promise<CallToolResult | InputRequiredResult> {
+  const { envelope, inputResponses, requestState } = ctx.mcpReq;
+  const exchange = exchangeOf(ctx);
+  const { name, arguments: input = {} } = params;
+  const skill = service.catalog.pick(name);
+  const { durable, questions, inline } = skill.definition;
+  const asTask = durable && declaresTasksExtension(ctx);
+  if (durable && inline === false && !asTask) {
+    const requiredCapabilities = { extensions: { [TASKS_EXTENSION_ID]: {} } };
+    const message = `${name} needs MCP 2026-07-28 and a client that declares the tasks extension.`;
+    throw new MissingRequiredClientCapabilityError({ requiredCapabilities }, message);
   }
 
-  /** On the 2025 versions a question is a request of ours, sent down the call's own stream. */
-  async inSession(sessions: Sessions): Promise<JsonObject> {
-    // Closing the stream cancels the run, and spares the client a response that it no longer expects.
-    const { exchange, request } = this;
-    const forget = sessions.expect(exchange.origin, 'cancellation', request.id, () => exchange.hangUp());
-    try {
-      const run = await this.#start(false);
-      await this.#follow(run);
-      for (let [question] = run.questions; question; [question] = run.questions) {
-        await this.#elicit(sessions, run, question).catch((error) => run.fail(error));
-        await this.#follow(run);
-      }
-      return resultOf(run);
-    } finally {
-      forget();
-    }
+  const first = requestState() === undefined;
+  const run = await (first
+    ? service.runs.start({ skill, input, origin: exchange.origin })
+    : resume(service, params, ctx));
+  if (asTask && run.stored && !(first && questions && canAsk && (await opensWithQuestion(run)))) {
+    return tasks.create(ctx, { context: { run } });
   }
 
-  #start(takesTasks: boolean): Promise<Run> {
-    const { name = '', arguments: input = {} } = this.request.params;
-    const skill = this.service.catalog.pick(name);
-    if (skill.definition.durable && skill.definition.inline === false && !takesTasks) throw tasksRequired(skill.name);
-    return this.service.runs.start({ skill, input, origin: this.exchange.origin });
-  }
-
-  async #resume(): Promise<Run> {
-    const { name, arguments: input = {}, requestState, inputResponses = {} } = this.request.params;
-    const id = /^([\w-]+)\.\d+$/.exec(String(requestState))?.[1];
-    const run = await this.service.runs.follow(id, this.exchange.origin);
-    if (run.start.skill !== name || (run.stored && !isDeepStrictEqual(run.start.input, input))) {
-      throw new RpcError(INVALID_PARAMS, 'requestState belongs to a call of another tool, or with other arguments.');
-    }
+  const following = { listener: progressListener(ctx), cancelOnDisconnect: true };
+  await exchange.follow(run, following);
+  // A client that knows the question may send the answer with its first request.
+  if (first && inputResponses) {
     await answerWith(run, inputResponses);
-    return run;
+    await exchange.follow(run, following);
   }
+  if (run.status === 'waiting' && !canAsk) {
+    await run.fail(new SkillError(CANNOT_ASK, { code: 'cannot_ask' }));
+    if (envelope)
+      throw new MissingRequiredClientCapabilityError({ requiredCapabilities: { elicitation: {} } }, CANNOT_ASK);
+  }
+  if (run.status !== 'waiting') return resultOf(run);
 
-  #follow(run: Run): Promise<void> {
-    return this.exchange.follow(run, { listener: this.#progressListener(), cancelOnDisconnect: true });
-  }
+  // A 2025 client never learns the run's id, so the run ends with the request, however that ends.
+  if (first && !envelope) exchange.onDisconnect(() => void run.cancel());
+  service.runs.keep(run);
+  return inputRequired({ inputRequests: inputRequestsOf(run), requestState: `${run.id}.${run.answers?.size ?? 0}` });
+}
 
-  #progressListener(): Listener | undefined {
-    const { progressToken } = fieldsOf(this.request.params._meta);
-    if (progressToken === undefined) return undefined;
-    return (event) => {
-      if (event.type !== 'progress' && event.type !== 'text') return;
-      const { message, done, total }: Progress = event.type === 'text' ? { message: event.text } : event.progress;
-      // The number must rise with each notification, also with one that has no amount of its own.
-      this.#progress = Math.max(done ?? 0, this.#progress + 1e-6);
-      const _meta = event.type === 'text' ? { [MCP_PARTIAL_OUTPUT]: true } : undefined;
-      const params = { progressToken, progress: this.#progress, total, message, _meta };
-      this.exchange.event({ jsonrpc: '2.0', method: 'notifications/progress', params });
-    };
+async function resume(
+  { runs }: Service,
+  { name, arguments: input = {} }: CallToolRequestParams,
+  ctx: ServerContext,
+): Promise<Run> {
+  const id = /^([\w-]+)\.\d+$/.exec(String(ctx.mcpReq.requestState()))?.[1];
+  const run = await runs.follow(id, exchangeOf(ctx).origin);
+  if (run.start.skill !== name || (run.stored && !isDeepStrictEqual(run.start.input, input))) {
+    throw refusal('invalid_request', 'requestState belongs to a call of another tool, or with other arguments.');
   }
+  await answerWith(run, ctx.mcpReq.inputResponses ?? {});
+  return run;
+}
 
-  async #elicit(sessions: Sessions, run: Run, question: OpenQuestion): Promise<void> {
-    const { exchange } = this;
-    if (!sessions.canElicit(exchange.origin)) throw new SkillError(CANNOT_ASK, { code: 'cannot_ask' });
-    const id = newId();
-    const cleanups: (() => void)[] = [];
-    const response = await new Promise<JsonObject | undefined>((resolve, reject) => {
-      const expire = () => reject(refusal('expired', 'The question expired before it was answered.'));
-      const timer = setTimeout(expire, this.service.runs.limits.answerSeconds * 1000);
-      cleanups.push(
-        () => clearTimeout(timer),
-        sessions.expect(exchange.origin, 'response', id, resolve),
-        exchange.onDisconnect(() => resolve(undefined)),
-      );
-      exchange.event({ jsonrpc: '2.0', id, ...elicitationOf(question) });
-    }).finally(() => {
-      for (const cleanup of cleanups) cleanup();
-    });
-    await (response ? answerWith(run, { [question.key]: response.result ?? { action: 'cancel' } }) : run.cancel());
-  }
+function progressListener(ctx: ServerContext): Listener | undefined {
+  const progressToken = ctx.mcpReq._meta?.progressToken;
+  if (progressToken === undefined) return undefined;
+  const exchange = exchangeOf(ctx);
+  return (event) => {
+    if (event.type !== 'progress' && event.type !== 'text') return;
+    const { message, done, total }: Progress = event.type === 'text' ? { message: event.text } : event.progress;
+    // The figure must rise with each notification, also with one that has no amount of its own.
+    const progress = Math.max(done ?? 0, (reached.get(exchange) ?? -1) + 1e-6);
+    reached.set(exchange, progress);
+    const _meta = event.type === 'text' ? { [MCP_PARTIAL_OUTPUT]: true } : undefined;
+    const params = { progressToken, progress, total, message, _meta };
+    // It fails only when the caller has gone, which the exchange sees for itself.
+    ctx.mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});
+  };
 }

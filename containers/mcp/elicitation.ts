@@ -1,5 +1,6 @@
+import type { ElicitRequest, InputRequests } from '@modelcontextprotocol/server';
+import { refusal } from '../agent/errors.js';
 import { fieldsOf, isRecord, type JsonObject } from '../agent/json.js';
-import { INVALID_PARAMS, RpcError } from '../agent/rpc.js';
 import type { Run } from '../agent/run.js';
 import type { Answer, OpenQuestion } from '../agent/run-state.js';
 import { valueFromText } from '../agent/schema.js';
@@ -8,24 +9,28 @@ import type { JsonSchema } from '../offering.js';
 const FORMATS = ['email', 'uri', 'date', 'date-time'];
 
 /** A client that names no mode can fill in forms. */
-export function canElicit({ elicitation }: JsonObject): boolean {
+export function canElicit(capabilities: unknown): boolean {
+  const { elicitation } = fieldsOf(capabilities);
   return isRecord(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
 }
 
-export function elicitationOf({ name, message, schema }: OpenQuestion): { method: string; params: JsonObject } {
+export function elicitationOf({ name, message, schema }: OpenQuestion): ElicitRequest {
   const form = isForm(schema) ? schema : { properties: { answer: schema }, required: ['answer'] };
   const fields = Object.entries(fieldsOf(form.properties)).map(([key, field]) => [key, formField(fieldsOf(field))]);
-  const requestedSchema = { type: 'object', properties: Object.fromEntries(fields), required: form.required };
+  const requestedSchema = {
+    type: 'object' as const,
+    properties: Object.fromEntries(fields),
+    required: form.required as string[] | undefined,
+  };
   return { method: 'elicitation/create', params: { mode: 'form', message, requestedSchema, _meta: { name } } };
 }
 
-export function inputRequestsOf({ questions }: Run): JsonObject {
+export function inputRequestsOf({ questions }: Run): InputRequests {
   return Object.fromEntries(questions.map((question) => [question.key, elicitationOf(question)]));
 }
 
 /** Gives the run those of the client's `ElicitResult`s that answer an open question. */
-export function answerWith(run: Run, responses: unknown): Promise<void> {
-  if (!isRecord(responses)) throw new RpcError(INVALID_PARAMS, 'inputResponses must be an object.');
+export function answerWith(run: Run, responses: JsonObject): Promise<void> {
   const answered = run.questions.filter(({ key }) => Object.hasOwn(responses, key));
   return run.answer(Object.fromEntries(answered.map((open) => [open.key, answerOf(open, responses[open.key])])));
 }
@@ -33,7 +38,7 @@ export function answerWith(run: Run, responses: unknown): Promise<void> {
 function answerOf({ key, schema }: OpenQuestion, response: unknown): Answer {
   const { action, content = {} } = fieldsOf(response);
   if (action === 'decline' || action === 'cancel') return { declined: true };
-  if (action !== 'accept') throw new RpcError(INVALID_PARAMS, `The response to "${key}" is not an elicitation result.`);
+  if (action !== 'accept') throw refusal('invalid_answer', `The response to "${key}" is not an elicitation result.`);
   if (isForm(schema)) return { value: content };
   const { answer } = fieldsOf(content);
   return { value: typeof answer === 'string' && !isField(schema) ? valueFromText(schema, answer) : answer };

@@ -1,51 +1,58 @@
-import { newId } from '../agent/ids.js';
-import type { JsonObject } from '../agent/json.js';
+import { type Server, WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
+import type { Exchange } from '../agent/exchange.js';
 import type { Origin } from '../agent/run-state.js';
 
-const MAX_SESSIONS = 10_000;
+const MAX_SESSIONS = 1000;
 
 /**
- * The little that the 2025 versions keep between requests. Calls need none of it, so an unknown session is served
+ * The little that the 2025 versions keep between requests. A call needs none of it, so an unknown session is served
  * like any other, and only cannot be asked questions.
  */
 export class Sessions {
-  readonly #canElicit = new Set<string>();
-  /** What to do when a message comes for a request that is under way: its cancellation, or the response to ours. */
-  readonly #waiting = new Map<string, (message: JsonObject) => void>();
+  /** Those whose client can be asked. The one that has been idle longest comes first. */
+  readonly #transports = new Map<string, WebStandardStreamableHTTPServerTransport>();
+  readonly #calls = new Map<string, Exchange>();
 
-  /** Adopts the id that the platform made, since that is what routes the client back to this instance. */
-  open(origin: Origin, canElicit: boolean): string {
-    const session = origin.session ?? newId();
-    const key = keyOf({ ...origin, session });
-    this.#canElicit.delete(key);
-    if (canElicit) this.#canElicit.add(key);
-    for (const oldest of this.#canElicit) {
-      if (this.#canElicit.size <= MAX_SESSIONS) break;
-      this.#canElicit.delete(oldest);
+  async open(origin: Origin & { session: string }, server: Server): Promise<WebStandardStreamableHTTPServerTransport> {
+    const transport = new WebStandardStreamableHTTPServerTransport({
+      sessionIdGenerator: () => origin.session,
+      keepAliveMs: 0,
+    });
+    await server.connect(transport);
+    this.#transports.set(keyOf(origin), transport);
+    for (const [key, idle] of this.#transports) {
+      if (this.#transports.size <= MAX_SESSIONS) break;
+      this.#transports.delete(key);
+      await idle.close();
     }
-    return session;
+    return transport;
   }
 
-  canElicit(origin: Origin): boolean {
-    return this.#canElicit.has(keyOf(origin));
+  find(origin: Origin): WebStandardStreamableHTTPServerTransport | undefined {
+    const key = keyOf(origin);
+    const transport = this.#transports.get(key);
+    if (transport && this.#transports.delete(key)) this.#transports.set(key, transport);
+    return transport;
   }
 
-  /** Calls back when the same caller sends something about request `id`, until the returned function is called. */
-  expect(origin: Origin, kind: Kind, id: unknown, callback: (message: JsonObject) => void): () => void {
-    // Without a session, request ids of different clients cannot be told apart.
-    if (!origin.session) return () => {};
-    const key = keyOf(origin, kind, id);
-    this.#waiting.set(key, callback);
-    return () => this.#waiting.get(key) === callback && this.#waiting.delete(key);
+  forget(origin: Origin): void {
+    this.#transports.delete(keyOf(origin));
   }
 
-  deliver(origin: Origin, kind: Kind, id: unknown, message: JsonObject): void {
-    this.#waiting.get(keyOf(origin, kind, id))?.(message);
+  /** Lets `cancel` find a request until it is answered. Without a session, ids of different clients would collide. */
+  track(exchange: Exchange, id: unknown): void {
+    if (!exchange.origin.session) return;
+    const key = keyOf(exchange.origin, id);
+    this.#calls.set(key, exchange);
+    exchange.response.on('close', () => this.#calls.get(key) === exchange && this.#calls.delete(key));
+  }
+
+  /** Ending its stream cancels the run, and spares the client a response that it no longer expects. */
+  cancel(origin: Origin, id: unknown): void {
+    this.#calls.get(keyOf(origin, id))?.hangUp();
   }
 }
 
-type Kind = 'cancellation' | 'response';
-
-function keyOf({ caller, session }: Origin, kind?: Kind, id?: unknown): string {
-  return JSON.stringify([caller?.id, session, kind, id]);
+function keyOf({ caller, session }: Origin, id?: unknown): string {
+  return JSON.stringify([caller?.id, session, id]);
 }

@@ -1,21 +1,32 @@
-import { fieldsOf, type JsonObject } from '../agent/json.js';
-import { INTERNAL_ERROR, type RpcError, type RpcRequest } from '../agent/rpc.js';
+import { INTERNAL_ERROR } from '@modelcontextprotocol/server';
+import { type DetailedTask, type Task, type TaskAccess, TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import type { Run } from '../agent/run.js';
 import type { Origin } from '../agent/run-state.js';
 import type { Runs } from '../agent/runs.js';
 import { answerWith, inputRequestsOf } from './elicitation.js';
-import { missingCapability, TASKS_EXTENSION } from './envelope.js';
+import { rethrowForCaller } from './errors.js';
 import { resultOf } from './tools.js';
+import { exchangeOf } from './web.js';
 
 const POLL_INTERVAL_MS = 1000;
 
-export function supportsTasks({ extensions }: JsonObject): boolean {
-  return TASKS_EXTENSION in fieldsOf(extensions);
-}
-
-export function tasksRequired(subject: string): RpcError {
-  const message = `${subject} needs MCP 2026-07-28 and a client that declares the tasks extension.`;
-  return missingCapability(message, { extensions: { [TASKS_EXTENSION]: {} } });
+/** The SDK's extension over runs. A task is made for the run that is given to `create` as its context. */
+export function tasksOver(runs: Runs): TasksExtension {
+  const originOf = (access?: TaskAccess): Origin => JSON.parse(access?.principal ?? '');
+  const change = (id: string, access: TaskAccess | undefined, act: (run: Run) => Promise<unknown>) =>
+    runs
+      .find(id, originOf(access))
+      .then(act)
+      .then(() => true, rethrowForCaller);
+  return new TasksExtension(
+    {
+      create: async ({ context }) => taskOf(context?.run as Run),
+      get: (id, access) => runs.follow(id, originOf(access)).then(detailsOf).catch(rethrowForCaller),
+      update: (id, responses, access) => change(id, access, (run) => answerWith(run, responses)),
+      cancel: (id, access) => change(id, access, (run) => run.cancel()),
+    },
+    { principal: (ctx) => JSON.stringify(exchangeOf(ctx).origin) },
+  );
 }
 
 /** Whether the first thing that a run does is to ask. That is better done before the task is made than through polls. */
@@ -31,11 +42,11 @@ export function opensWithQuestion(run: Run): Promise<boolean> {
   });
 }
 
-export function taskOf(run: Run): JsonObject {
+function taskOf(run: Run): Task {
   const { createdAt, expiresAt } = run.start;
   return {
     taskId: run.id,
-    status: statusOf(run),
+    status: 'working',
     statusMessage: run.error?.message ?? run.progress?.message,
     createdAt: new Date(createdAt).toISOString(),
     lastUpdatedAt: new Date(run.updatedAt).toISOString(),
@@ -44,30 +55,12 @@ export function taskOf(run: Run): JsonObject {
   };
 }
 
-/** Answers `tasks/get`, `tasks/update` and `tasks/cancel`. */
-export async function serveTask(
-  runs: Runs,
-  origin: Origin,
-  { method, params }: RpcRequest,
-  capabilities: JsonObject,
-): Promise<JsonObject> {
-  if (!supportsTasks(capabilities)) throw tasksRequired(method);
-  if (method === 'tasks/get') return detailsOf(await runs.follow(params.taskId, origin));
-  const run = await runs.find(params.taskId, origin);
-  await (method === 'tasks/cancel' ? run.cancel() : answerWith(run, params.inputResponses));
-  return {};
-}
-
-function detailsOf(run: Run): JsonObject {
+function detailsOf(run: Run): DetailedTask {
+  const { status, error } = run;
   const task = taskOf(run);
-  if (task.status === 'input_required') return { ...task, inputRequests: inputRequestsOf(run) };
-  if (task.status === 'completed') return { ...task, result: { resultType: 'complete', ...resultOf(run) } };
-  if (task.status === 'failed') return { ...task, error: { code: INTERNAL_ERROR, message: run.error?.message } };
-  return task;
-}
-
-/** A tool's own error is a result, with `isError`. Only a fault of the server fails a task. */
-function statusOf({ status, error }: Run): string {
-  if (status === 'waiting') return 'input_required';
-  return status === 'failed' && error?.code !== 'internal' ? 'completed' : status;
+  if (status === 'working' || status === 'cancelled') return { ...task, status };
+  if (status === 'waiting') return { ...task, status: 'input_required', inputRequests: inputRequestsOf(run) };
+  // A tool's own error is a result, with `isError`. Only a fault of the server fails a task.
+  if (error?.code !== 'internal') return { ...task, status: 'completed', result: resultOf(run) };
+  return { ...task, status: 'failed', error: { code: INTERNAL_ERROR, message: error.message } };
 }

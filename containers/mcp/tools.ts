@@ -1,6 +1,6 @@
+import { type CallToolResult, type ContentBlock, ProtocolError } from '@modelcontextprotocol/server';
 import type { ListedSkill } from '../agent/catalog.js';
 import { asText, isRecord, type JsonObject } from '../agent/json.js';
-import { RpcError } from '../agent/rpc.js';
 import type { Run } from '../agent/run.js';
 import type { Attachment } from '../offering.js';
 
@@ -13,11 +13,11 @@ export function toolOf({ offered, definition }: ListedSkill): JsonObject {
 }
 
 /** The `CallToolResult` of a run that has ended. */
-export function resultOf({ mcpResult, error, output, text, attachments }: Run): JsonObject {
+export function resultOf({ mcpResult, error, output, text, attachments }: Run): CallToolResult {
   if (isRecord(mcpResult?.error) && !mcpResult.content) {
-    throw new RpcError(Number(mcpResult.error.code), String(mcpResult.error.message), mcpResult.error.data);
+    throw new ProtocolError(Number(mcpResult.error.code), String(mcpResult.error.message), mcpResult.error.data);
   }
-  if (mcpResult) return mcpResult;
+  if (mcpResult) return mcpResult as CallToolResult;
   if (error) return { content: [{ type: 'text', text: error.message }], isError: true };
   // MCP has no place for partial output in a result, so it stands in only when the skill returns nothing.
   const said = output === null ? text : asText(output);
@@ -26,10 +26,11 @@ export function resultOf({ mcpResult, error, output, text, attachments }: Run): 
   return { content, structuredContent: isRecord(output) ? output : undefined };
 }
 
-function contentOf({ mediaType: mimeType, name = 'attachment', base64, text, url }: Attachment): JsonObject {
+function contentOf({ mediaType: mimeType, name = 'attachment', base64, text, url }: Attachment): ContentBlock {
   const [type] = mimeType.split('/');
   if (base64 !== undefined && (type === 'image' || type === 'audio')) return { type, data: base64, mimeType };
-  if (base64 === undefined && text === undefined) return { type: 'resource_link', uri: url, name, mimeType };
   const uri = url ?? `attachment:${encodeURIComponent(name)}`;
-  return { type: 'resource', resource: { uri, mimeType, text, blob: base64 } };
+  if (text !== undefined) return { type: 'resource', resource: { uri, mimeType, text } };
+  if (base64 !== undefined) return { type: 'resource', resource: { uri, mimeType, blob: base64 } };
+  return { type: 'resource_link', uri, name, mimeType };
 }

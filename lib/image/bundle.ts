@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
-import { dirname, join, relative, resolve, sep } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { type BuildFailure, type BuildOptions, build, formatMessages, type Plugin } from 'esbuild';
 import { HireableError } from '../errors.js';
 import { builtFile } from '../paths.js';
@@ -35,6 +35,12 @@ const COMMON = {
   mainFields: ['module', 'main'],
   logLevel: 'silent',
 } as const satisfies BuildOptions;
+
+/** Only the MCP server's own bundle gets these. The SDK is pinned, since `_shims` is not part of its public interface. */
+const MCP_SHIMS: BuildOptions = {
+  alias: { '@modelcontextprotocol/server/_shims': './mcp/shims.js' },
+  inject: ['./mcp/shims.js'],
+};
 
 /** What CommonJS dependencies expect to find. */
 const ESM_BANNER = [
@@ -106,8 +112,8 @@ function entryOf(product: Product, { program, card }: BundleOptions): string {
       launch(manifest, () => runProgram(__dirname, ${json({ ...program, args: source.args })}));`;
   }
   const served = (load: string) => `${head} import { runAgent } from './agent/run-agent.js';
-    ${protocols.map((protocol) => `import { ${protocol} } from './${protocol}/index.js';`).join('')}
-    launch(manifest, () => runAgent({ dir: __dirname, manifest, protocols: { ${protocols.join()} }, load: ${load} }));`;
+    const protocols = { ${protocols.map((protocol) => `${protocol}: () => import('./${protocol}/index.js')`).join()} };
+    launch(manifest, () => runAgent({ dir: __dirname, manifest, protocols, load: ${load} }));`;
   const bridged = (settings: object) =>
     `import bridge from './bridges/${source.kind}.js'; ${served(`() => bridge(${json(settings)}, manifest)`)}`;
   switch (source.kind) {
@@ -134,7 +140,11 @@ async function bundleRuntime({ peers, env, listing }: Product, entry: string, ou
     const { code, inputs, lazy } = await memoized(hashOf(['runtime', source]), () => bundleOwnCode(source));
     await writeFile(join(out, file), code);
     const wanted = lazy.filter((module) => !settled.has(module) && settled.add(module));
-    const more = await Promise.all(wanted.map((module) => write(fileOf(module), { entryPoints: [`./${module}`] })));
+    const more = await Promise.all(
+      wanted.map((module) =>
+        write(fileOf(module), { entryPoints: [`./${module}`], ...(module === 'mcp/index.js' && MCP_SHIMS) }),
+      ),
+    );
     return inputs.concat(...more);
   }
   return write('index.cjs', { stdin: { contents: entry, resolveDir: CONTAINERS } });
@@ -146,9 +156,9 @@ async function bundleOwnCode(source: BuildOptions) {
     name: 'lazy modules',
     setup(bundler) {
       bundler.onResolve({ filter: /^\.\/agent\.cjs$/ }, () => ({ external: true }));
-      bundler.onResolve({ filter: /^\..*\.js$/ }, ({ kind, importer, path }) => {
-        if (kind !== 'dynamic-import' || !importer.startsWith(CONTAINERS)) return undefined;
-        const module = relative(CONTAINERS, join(dirname(importer), path)).replaceAll(sep, '/');
+      bundler.onResolve({ filter: /^\..*\.js$/ }, ({ kind, resolveDir, path }) => {
+        if (kind !== 'dynamic-import' || !resolveDir.startsWith(CONTAINERS)) return undefined;
+        const module = relative(CONTAINERS, join(resolveDir, path)).replaceAll(sep, '/');
         lazy.push(module);
         return { path: `./${fileOf(module)}`, external: true };
       });

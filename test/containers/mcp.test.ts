@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { jsonSchemaOf } from '../../containers/agent/schema.js';
 import { answerWith, elicitationOf } from '../../containers/mcp/elicitation.js';
-import { mcpClient } from '../support/official-clients.js';
+import { eventsOf, mcpClient } from '../support/official-clients.js';
 import { sampleApp, servers } from '../support/served.js';
 
 const server = await servers()(await sampleApp(), 'mcp');
@@ -21,7 +21,10 @@ function call(params: { name: string; [key: string]: unknown }) {
 
 test('a session that it never opened is served, in a batch too', async () => {
   const batch = ['ping', 'tools/list', 'other/method'].map((method, id) => ({ jsonrpc: '2.0', id, method }));
-  const [ping, list, other] = await server.post(batch, { 'mcp-session-id': 'made-by-the-platform' });
+  const replies: any[] = [];
+  for await (const { data } of eventsOf(await server.send(batch, { 'mcp-session-id': 'made-by-the-platform' })))
+    replies[data.id] = data;
+  const [ping, list, other] = replies;
 
   expect(ping.result).toEqual({});
   expect(list.result.tools[0]).toMatchObject({ name: 'echo', annotations: { readOnlyHint: true } });

@@ -119,13 +119,16 @@ const MALFORMED = {
   ),
 };
 
-test.each(PROTOCOLS)('malformed requests on %s get status 200, and never an internal error', async (protocol) => {
-  const target = protocol === 'http' ? server : await serve(app, protocol);
-  const bodies = fc.oneof(fc.string(), fc.json(), { weight: 6, arbitrary: MALFORMED[protocol] });
-  const property = fc.asyncProperty(bodies, async (body) => {
-    const response = await target.send(body);
-    expect(response.status).toBe(200);
-    expect(await response.text()).not.toContain('The agent failed');
-  });
-  await fc.assert(property, { seed: 1, numRuns: 150 });
-});
+test.each(PROTOCOLS)(
+  'malformed requests on %s get a status that reaches the caller, and never an internal error',
+  async (protocol) => {
+    const target = protocol === 'http' ? server : await serve(app, protocol);
+    const bodies = fc.oneof(fc.string(), fc.json(), { weight: 6, arbitrary: MALFORMED[protocol] });
+    const property = fc.asyncProperty(bodies, async (body) => {
+      const response = await target.send(body);
+      expect(protocol === 'mcp' ? [200, 400] : [200]).toContain(response.status);
+      expect(await response.text()).not.toContain('The agent failed');
+    });
+    await fc.assert(property, { seed: 1, numRuns: 150 });
+  },
+);

@@ -1,0 +1,32 @@
+// What the bundler gives the MCP SDK in place of two things that it would load at start-up, and that are a third of it.
+import type { jsonSchemaValidator } from '@modelcontextprotocol/server';
+
+/** In place of ajv. The SDK validates only elicited answers with it, and the run does that with the skill's own schema. */
+export class DefaultJsonSchemaValidator implements jsonSchemaValidator {
+  getValidator(): never {
+    throw new Error('Answers are validated by the run.');
+  }
+}
+
+type Init = { readonly status?: number; readonly headers?: Record<string, string> | Map<string, string> };
+
+/** As much of the global as the SDK uses. Node's loads all of `fetch`, and makes a stream even of a string. */
+export class Response {
+  readonly status: number;
+  readonly headers: Map<string, string>;
+
+  constructor(
+    readonly body: string | ReadableStream<Uint8Array> | null,
+    { status = 200, headers = {} }: Init = {},
+  ) {
+    const entries = headers instanceof Map ? [...headers] : Object.entries(headers);
+    this.status = status;
+    this.headers = new Map(entries.map(([name, value]) => [name.toLowerCase(), value]));
+  }
+
+  static json(value: unknown, init?: Init): Response {
+    const response = new Response(JSON.stringify(value), init);
+    response.headers.set('content-type', 'application/json');
+    return response;
+  }
+}
