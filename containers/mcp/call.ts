@@ -104,7 +104,7 @@ function progressListener(ctx: ServerContext): Listener | undefined {
     const progress = Math.max(done ?? 0, (reached.get(exchange) ?? -1) + 1e-6);
     reached.set(exchange, progress);
     const _meta = event.type === 'text' ? { [MCP_PARTIAL_OUTPUT]: true } : undefined;
-    const params = { progressToken, progress, total, message, _meta };
+    const params = { progressToken, progress, total, message: message || undefined, _meta };
     // It fails only when the caller has gone, which the exchange sees for itself.
     ctx.mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});
   };

@@ -48,7 +48,9 @@ export function view(service: Service): View {
     // Unlike the handler's own way with these versions, this one opens a stream only when there is progress to send.
     const transport = new PerRequestHTTPServerTransport({ classification: { era: 'legacy' }, keepAliveMs: 0 });
     await newServer().connect(transport);
-    return transport.handleMessage(body as JSONRPCRequest, { request: requestOf(exchange) });
+    const response = await transport.handleMessage(body as JSONRPCRequest, { request: requestOf(exchange) });
+    // It gives an error the status that 2026-07-28 has for it. A 2025 client would take a 404 for a lost session.
+    return response.status < 400 ? response : new Response(response.body, { headers: response.headers });
   }
 
   return {
