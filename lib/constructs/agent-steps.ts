@@ -99,12 +99,11 @@ export class AgentSteps extends Construct {
     }
     const role = this.role('Release');
     new GrantPolicy(role, 'Grants', { role }).add(...releaseGrants(product));
-    const image = product.source.kind === 'image' ? ['--image', product.source.uri] : [];
     return cdk.pipelines.Step.sequence([
       new cdk.pipelines.ManualApprovalStep(`${this.node.id}Approval`, {
         comment: `Release ${product.name} ${product.version} on AWS Marketplace? A version cannot be taken back.`,
       }),
-      this.step('Release', [this.hireable('release', '--yes', ...image)], {
+      this.step('Release', [this.hireable('release', '--yes')], {
         timeout: cdk.Duration.hours(8),
         ...options,
         role,

@@ -76,7 +76,6 @@ function workflow(product: Product, folder: string, install: string[]) {
 
 function releaseCommands({ source, dir }: Product): string[][] {
   const release = ['npx', 'hireable', 'release', '--yes'];
-  if (source.kind === 'image') return [[...release, '--image', source.uri]];
   if (source.kind !== 'dockerfile') return [release];
   const file = relative(dir, source.file);
   const buildArgs = Object.entries(source.buildArgs).flatMap(([name, value]) => ['--build-arg', `${name}=${value}`]);
