@@ -19,6 +19,7 @@ import type { DiskReference } from '../image/reference.js';
 import { settingsOf } from '../image/settings.js';
 import { builtFile, cachePath } from '../paths.js';
 import type { Product } from '../product/product.js';
+import type { Grant } from '../targets/grants.js';
 import { PULL_ACTIONS, privateRepositoryArn } from './ecr.js';
 import { GrantPolicy } from './grants.js';
 import type { ImageRecipe, StoredBlob } from './handlers/image.js';
@@ -57,20 +58,30 @@ export class PushedImage extends Construct {
     });
     const reference = baseOf(product);
     const base = reference.kind === 'registry' ? reference : this.storeBase(reference);
-    const stored = layers.map((layer) => ({
-      name: layer.name,
-      diffId: layer.diffId,
-      ...this.store(layer.name, layer),
-    }));
+    const stored = layers.map(({ name, diffId, ...blob }) => ({ name, diffId, ...this.store(name, blob) }));
     const settings = settingsOf(product);
-    const baseBlobs = 'host' in base ? [] : [base.config, ...base.layers];
-    const tag = hashOf(['host' in base && base, [...baseBlobs, ...stored].map(({ digest }) => digest), settings]);
+    const baseId = 'host' in base ? base : [base.config, ...base.layers].map(({ digest }) => digest);
+    const tag = hashOf([baseId, layers.map(({ digest }) => digest), settings]);
     const recipe: ImageRecipe = { repository: repository.repositoryName, tag, base, layers: stored, settings };
 
     const { handler, policy } = this.addHandler(encryptionKey);
+    policy.add(...this.grantsFor(recipe, repository.repositoryArn));
+    const image = new CustomResource(this, 'Resource', {
+      resourceType: 'Custom::AgentImage',
+      serviceToken: handler.functionArn,
+      serviceTimeout: Duration.minutes(20),
+      properties: { Recipe: Stack.of(this).toJsonString(recipe) },
+    });
+    image.node.addDependency(policy);
+    this.uri = repository.repositoryUriForDigest(image.getAttString('Digest'));
+    this.fingerprint = tag;
+    this.repositoryArn = repository.repositoryArn;
+  }
+
+  private grantsFor({ base, layers }: ImageRecipe, repositoryArn: string): Grant[] {
     const baseArn = 'host' in base && privateRepositoryArn(this, base);
-    const buckets = new Set([...baseBlobs, ...stored].map(({ bucket }) => bucket));
-    policy.add(
+    const bucket = layers[0]?.bucket;
+    const grants: (Grant | false | '' | undefined)[] = [
       {
         sid: 'LogIn',
         reason: 'Logs in to ECR',
@@ -82,28 +93,18 @@ export class PushedImage extends Construct {
         sid: 'Push',
         reason: 'Pushes the image',
         actions: [...PULL_ACTIONS, ...PUSH_ACTIONS],
-        resources: [repository.repositoryArn],
+        resources: [repositoryArn],
       },
-      ...(baseArn ? [{ sid: 'PullBase', reason: 'Pulls the base', actions: PULL_ACTIONS, resources: [baseArn] }] : []),
-      ...[...buckets].map((bucket, index) => ({
-        sid: `ReadLayers${index}`,
+      baseArn && { sid: 'PullBase', reason: 'Pulls the base', actions: PULL_ACTIONS, resources: [baseArn] },
+      bucket && {
+        sid: 'ReadLayers',
         reason: 'Reads the layers',
         actions: ['s3:GetObject'],
         resources: [`arn:${Stack.of(this).partition}:s3:::${bucket}/*`],
         wildcard: 'Each build has new asset keys, and a policy that named them would not be in force in time.',
-      })),
-    );
-
-    const image = new CustomResource(this, 'Resource', {
-      resourceType: 'Custom::AgentImage',
-      serviceToken: handler.functionArn,
-      serviceTimeout: Duration.minutes(20),
-      properties: { Recipe: Stack.of(this).toJsonString(recipe) },
-    });
-    image.node.addDependency(policy);
-    this.uri = repository.repositoryUriForDigest(image.getAttString('Digest'));
-    this.fingerprint = tag;
-    this.repositoryArn = repository.repositoryArn;
+      },
+    ];
+    return grants.flatMap((grant) => grant || []);
   }
 
   private store(id: string, { digest, size, file }: BlobFile): StoredBlob {

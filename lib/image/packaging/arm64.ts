@@ -19,12 +19,10 @@ const ARM64_NAME = /^(?=.*linux)(?=.*(arm64|aarch64))(?!.*(musl|android))/;
 const EXACT_VERSION = /^\d+\.\d+\.\d+[\w.+-]*$/;
 const MAYBE_BINARY = /(\.node|\.so(\.\d+)*|(^|\/)[^./]+)$/;
 
-type FilesOf = (owner: Package) => readonly string[];
-
 export class Arm64Packages {
   constructor(
     private readonly installedFor: (owner: Package) => readonly Dependency[],
-    private readonly filesOf: FilesOf,
+    private readonly allFilesOf: (owner: Package) => readonly string[],
     /** Where npm runs, so that the project's registry and credentials apply. */
     private readonly projectDir: string,
   ) {}
@@ -52,9 +50,10 @@ export class Arm64Packages {
     );
   }
 
-  /** The package's binaries for other machines. */
-  foreignFiles(owner: Package): string[] {
-    return this.binariesOf(owner).flatMap(({ path, isArm64 }) => (isArm64 ? [] : [path]));
+  /** Without its binaries for other machines. */
+  filesOf(owner: Package): string[] {
+    const foreign = new Set(this.binariesOf(owner).flatMap(({ path, isArm64 }) => (isArm64 ? [] : [path])));
+    return this.allFilesOf(owner).filter((path) => !foreign.has(path));
   }
 
   private hasArm64Binary(owner: Package): boolean {
@@ -66,7 +65,7 @@ export class Arm64Packages {
     const companions = this.installedFor(owner).filter(({ package: { cpu }, optional }) => optional && cpu);
     const isNative =
       (companions.length > 0 && isLinuxFamily(owner)) ||
-      this.filesOf(owner).some((path) => path === 'binding.gyp' || path.endsWith('.node'));
+      this.allFilesOf(owner).some((path) => path === 'binding.gyp' || path.endsWith('.node'));
     if (!isNative) return true;
     const candidates = [owner, ...[...companions, ...(await this.binaryPackagesOf(owner))].map((each) => each.package)];
     return candidates.some((candidate) => fitsTarget(candidate) && this.hasArm64Binary(candidate));
@@ -92,7 +91,7 @@ export class Arm64Packages {
   }
 
   private binariesOf(owner: Package) {
-    return this.filesOf(owner)
+    return this.allFilesOf(owner)
       .filter((path) => MAYBE_BINARY.test(path))
       .flatMap((path) => {
         const machine = elfMachine(startOf(join(owner.dir, path)));

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { ShippedPackage } from '../built-app.js';
-import { publish, recall, remember, withScratch } from '../cache.js';
-import { hashOf, hexOf } from '../digest.js';
+import { memoized, publish, withScratch } from '../cache.js';
+import { hashOf } from '../digest.js';
 import type { LayerFile } from '../image.js';
 import { packLayer } from '../layer.js';
 import { Arm64Packages } from './arm64.js';
@@ -21,68 +21,65 @@ export interface Part {
 }
 
 /** Files that are not code: prompts, templates, data. */
-export async function packData(files: FileMap): Promise<Part> {
-  const key = hashOf(['data', [...files]]);
-  const cached = recall<Part>(key);
-  if (cached) return cached;
-  const startedAt = Date.now();
-  const part = await withScratch(async (scratch) => {
-    const layer = await packLayer('files', copyFiles(files, join(scratch, 'tree')));
-    return { key, dir: publish(join(scratch, 'tree'), 'trees', hexOf(layer.diffId)), layer, packages: [] };
+export function packData(files: FileMap): Promise<Part> {
+  return cachedPart(hashOf(['data', [...files]]), async (tree) => {
+    const layer = await packLayer('files', copyFiles(files, tree));
+    return { layer, treeId: layer.diffId, packages: [], paths: [...files.values()] };
   });
-  remember(key, part, { paths: [...files.values()], outputs: [part.dir, part.layer.file] }, startedAt);
-  return part;
 }
 
-/** The roots and all that they need, as installed: for this host in a folder, and for arm64 in a layer. */
-export async function packInstalled(
+/** These packages and all that they need, as installed: for this host in a folder, and for arm64 in a layer. */
+export function packInstalled(
   wanted: readonly Dependency[],
   production: readonly string[],
   projectDir: string,
 ): Promise<Part> {
-  const roots = [...new Map(wanted.toReversed().map((root) => [root.name, root])).values()].sort((a, b) =>
-    a.name < b.name ? -1 : 1,
-  );
+  const firstOfEachName = new Map(wanted.toReversed().map((root) => [root.name, root]));
+  const roots = [...firstOfEachName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
   const key = hashOf(['installed', process.arch, roots.map((root) => [root.name, root.package.dir]), production]);
-  const cached = recall<Part>(key);
-  if (cached) return cached;
+  return cachedPart(key, async (tree) => {
+    const listings = new Map<string, Listing>();
+    const filesOf = (owner: Package) => {
+      if (!listings.has(owner.dir)) listings.set(owner.dir, listPackage(owner));
+      return listings.get(owner.dir)?.files ?? [];
+    };
+    const installedFor = (owner: Package) => dependenciesOf(owner, production);
+    const arm64 = new Arm64Packages(installedFor, filesOf, projectDir);
+    const forHost = await hoist(roots, installedFor);
+    const forImage = await hoist(await arm64.usable(roots), (owner) => arm64.dependenciesOf(owner));
+    for (const owner of forImage.values()) await arm64.require(owner);
 
-  const startedAt = Date.now();
-  const listings = new Map<string, Listing>();
-  const filesOf = (owner: Package) => {
-    if (!listings.has(owner.dir)) listings.set(owner.dir, listPackage(owner));
-    return listings.get(owner.dir)?.files ?? [];
-  };
-  const installedFor = (owner: Package) => dependenciesOf(owner, production);
-  const arm64 = new Arm64Packages(installedFor, filesOf, projectDir);
-  const forHost = await hoist(roots, installedFor);
-  const forImage = await hoist(await arm64.usable(roots), (owner) => arm64.dependenciesOf(owner));
-  for (const owner of forImage.values()) await arm64.require(owner);
-
-  const part = await withScratch(async (scratch) => {
     const hostFiles = filesAt(forHost, filesOf);
-    const copies = copyFiles(hostFiles, join(scratch, 'tree'));
-    const copyOf = new Map([...hostFiles].map(([path, file]) => [file, copies.get(path)]));
-    const imageFiles = filesAt(forImage, (owner) => {
-      const foreign = arm64.foreignFiles(owner);
-      return filesOf(owner).filter((path) => !foreign.includes(path));
-    });
-    // The copies are packed, since pnpm's files are hard links, which a tar would record.
+    copyFiles(hostFiles, tree);
+    // The copies are what is packed, since pnpm's files are hard links, which a tar would record.
+    const copyOf = new Map([...hostFiles].map(([path, file]) => [file, join(tree, path)]));
+    const imageFiles = [...filesAt(forImage, (owner) => arm64.filesOf(owner))];
     const layer = await packLayer(
       'dependencies',
-      new Map([...imageFiles].map(([path, file]) => [path, copyOf.get(file) ?? file])),
+      new Map(imageFiles.map(([path, file]) => [path, copyOf.get(file) ?? file])),
     );
-    const hostTree = [layer.diffId, process.platform, process.arch, [...hostFiles.keys()]];
-    const dir = publish(join(scratch, 'tree'), 'trees', hashOf(hostTree));
-    return { key, dir, layer, packages: describePackages(forImage.values(), 'installed') };
+    const folders = [...listings.values()].flatMap((listing) => listing.folders);
+    return {
+      layer,
+      treeId: [layer.diffId, process.platform, process.arch, [...hostFiles.keys()]],
+      packages: describePackages(forImage.values(), 'installed'),
+      paths: [...resolutionFiles([projectDir]), ...folders, ...copyOf.keys()],
+    };
   });
-  const watched = [...listings].flatMap(([dir, { files, folders }]) => [
-    ...folders,
-    ...files.map((path) => join(dir, path)),
-  ]);
-  const origin = { paths: [...resolutionFiles([projectDir]), ...watched], outputs: [part.dir, part.layer.file] };
-  remember(key, part, origin, startedAt);
-  return part;
+}
+
+type Packed = Pick<Part, 'layer' | 'packages'> & { readonly treeId: unknown; readonly paths: readonly string[] };
+
+/** `pack` fills a folder, which is then kept under `treeId`. */
+function cachedPart(key: string, pack: (tree: string) => Promise<Packed>): Promise<Part> {
+  return memoized(key, () =>
+    withScratch(async (scratch) => {
+      const tree = join(scratch, 'tree');
+      const { layer, packages, treeId, paths } = await pack(tree);
+      const dir = publish(tree, 'trees', hashOf(treeId));
+      return { value: { key, dir, layer, packages }, paths, outputs: [dir, layer.file] };
+    }),
+  );
 }
 
 function filesAt(placed: ReadonlyMap<string, Package>, filesOf: (owner: Package) => readonly string[]): FileMap {
