@@ -85,7 +85,9 @@ describe('hireable lock', () => {
     const files = { Dockerfile: 'FROM scratch', '.dockerignore': '*.md', 'main.go': '' };
     const dir = folder({ 'hireable.yaml': productFile('dockerfile: ./Dockerfile'), ...files });
 
-    await hireable(['lock', dir, '--url', `${await runningServer({})}/mcp`]);
+    const { code, stderr } = await hireable(['lock', dir, '--url', await runningServer({ protocol: 'mcp' })]);
+
+    expect(code, stderr).toBe(0);
 
     for (const unseen of ['notes.md', '.env']) writeFileSync(join(dir, unseen), 'new');
     expect((await prepare(loadProduct(dir))).offering.skills).toMatchObject([{ name: 'shout' }]);

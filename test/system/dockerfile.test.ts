@@ -2,7 +2,7 @@ import { chmodSync, cpSync, existsSync, readFileSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { App, Stack } from 'aws-cdk-lib';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { AgentImage } from '../../lib/constructs/agent-image.js';
 import { readImage } from '../../lib/image/location.js';
 import { loadProduct } from '../../lib/product/load.js';
@@ -10,12 +10,13 @@ import { listen } from '../support/listen.js';
 import { folder, hireable, ROOT } from '../support/project.js';
 import { startEcr } from './support/ecr.js';
 import { startEngine } from './support/engine.js';
-import { run, testBase } from './support/tools.js';
+import { run, skopeoCopy, testBase } from './support/tools.js';
 
 const ACCOUNT = '111122223333';
 
-/** The rest of what the CDK CLI asks before it publishes: who it is, and whether the template is in the bucket. */
+/** The rest of what the CDK CLI asks before it publishes: who it is, the bootstrap version, and for the template. */
 const aws = await listen(async (request, response) => {
+  if (request.headers['x-amz-target'] === 'AmazonSSM.GetParameter') return response.end('{"Parameter":{"Value":"99"}}');
   const action = new URLSearchParams(await text(request)).get('Action');
   const key = new URL(request.url ?? '', 'http://aws').searchParams.get('prefix');
   const answers = {
@@ -28,8 +29,9 @@ const aws = await listen(async (request, response) => {
     return response.end(`<${action}Response><${action}Result>${answers[action]}</${action}Result></${action}Response>`);
   response.end(`<ListBucketResult><Contents><Key>${key}</Key><Size>1000</Size></Contents></ListBucketResult>`);
 });
-const [ecr, engine, base] = await Promise.all([startEcr(), startEngine(), testBase('python3')]);
+const [ecr, engine, layout] = await Promise.all([startEcr(), startEngine(), testBase('python3')]);
 afterAll(() => Promise.all([aws.stop(), ecr.stop(), engine.stop()]));
+afterAll(() => void vi.unstubAllEnvs());
 
 /** buildah as `CDK_DOCKER`, with a store of its own and plain HTTP to the registry. */
 function buildah() {
@@ -45,6 +47,10 @@ function buildah() {
 }
 
 test('the Dockerfile example is locked, built for arm64 by the CDK CLI, and verified', async () => {
+  const base = `${ecr.registry.host}/python:3`;
+  await skopeoCopy(layout, base);
+  const plainHttp = folder({ 'registries.conf': `[[registry]]\nlocation = "${ecr.registry.host}"\ninsecure = true` });
+  vi.stubEnv('CONTAINERS_REGISTRIES_CONF', join(plainHttp, 'registries.conf'));
   const dir = folder({ '.env': 'KEY=hunter2' });
   cpSync(join(ROOT, 'examples/python-server'), dir, { recursive: true });
   const file = join(dir, 'hireable.yaml');
