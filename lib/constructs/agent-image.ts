@@ -1,5 +1,5 @@
 import { basename, dirname } from 'node:path';
-import { IgnoreMode, Stack, Validations } from 'aws-cdk-lib';
+import { IgnoreMode, Stack, Token, Validations } from 'aws-cdk-lib';
 import { DockerImageAsset, Platform } from 'aws-cdk-lib/aws-ecr-assets';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
@@ -52,6 +52,9 @@ export interface AgentImageAttributes {
   readonly offering?: Offering;
 }
 
+/** Its tags never move. */
+const MARKETPLACE_ACCOUNT = '709825985650';
+
 type ImageLocation = Pick<IAgentImage, 'uri' | 'fingerprint' | 'repositoryArn'>;
 
 /**
@@ -100,14 +103,7 @@ export class AgentImage extends Construct implements IAgentImage {
 
   private prebuilt(product: Product): ImageLocation {
     const reference = baseOf(product);
-    const uri = formatReference(reference.digest ? { ...reference, tag: undefined } : reference);
-    if (!reference.digest) {
-      Validations.of(this).addWarning(
-        'hireable:movingTag',
-        `${uri} is named by tag, so a new push to that tag is never deployed. Run \`hireable lock\` to pin its digest.`,
-      );
-    }
-    return existingImage(this, uri);
+    return existingImage(this, formatReference(reference.digest ? { ...reference, tag: undefined } : reference));
   }
 
   /** The CDK CLI turns attestations off for every image that it builds. */
@@ -125,6 +121,12 @@ export class AgentImage extends Construct implements IAgentImage {
 }
 
 function existingImage(scope: Construct, uri: string): ImageLocation {
+  if (!Token.isUnresolved(uri) && !uri.includes('@') && !uri.startsWith(`${MARKETPLACE_ACCOUNT}.`)) {
+    Validations.of(scope).addWarning(
+      'hireable:movingTag',
+      `${uri} is named by tag, so a new push to that tag is never deployed. Name its digest, as \`hireable lock\` does.`,
+    );
+  }
   return { uri, fingerprint: uri, repositoryArn: repositoryArnOf(scope, uri) };
 }
 

@@ -70,6 +70,23 @@ describe("an agent's dependency ships as installed when it", () => {
     ).toEqual(['new', 'old']);
   });
 
+  test('is the peer of one that does, so that there is a single copy', async () => {
+    const files = {
+      ...packageAt(
+        'node_modules/a',
+        { peerDependencies: { peer: '1' } },
+        { 'index.js': "exports.dir = __dirname; exports.peer = require('peer')" },
+      ),
+      ...packageAt('node_modules/peer', {}, { 'index.js': 'module.exports = class {}' }),
+    };
+
+    expect(
+      await outputOf(
+        await build(agent(printing("import a from 'a'; import peer from 'peer';", 'a.peer === peer'), files)),
+      ),
+    ).toBe(true);
+  });
+
   test('is a plugin that another loads by name, but not when it is for development', async () => {
     const manifest = { dependencies: { host: '1', plugin: '1', hireable: '1' }, devDependencies: { linter: '1' } };
     const files = {
@@ -117,6 +134,21 @@ test("an agent finds the files that its own modules and its workspaces' name", a
 
   expect(await outputOf(app)).toEqual(['prompt', 'hallo', '3.0.0', 'import.meta.url', 'from a workspace']);
   expect(await filesOf(app.layers)).not.toHaveProperty(['notes.md']);
+});
+
+test("an agent's worker ships with what it imports", async () => {
+  const imports = "import { once } from 'node:events'; import { Worker } from 'node:worker_threads';";
+  const files = {
+    'src/worker.cjs': "require('node:worker_threads').parentPort.postMessage(require('./helper.cjs'))",
+    'src/helper.cjs': "module.exports = require('a')",
+    ...packageAt('node_modules/a', {}, { 'index.js': "module.exports = 'ok'" }),
+  };
+
+  const app = await build(
+    agent(printing(imports, "await once(new Worker(new URL('./worker.cjs', import.meta.url)), 'message')"), files),
+  );
+
+  expect(await outputOf(app)).toEqual(['ok']);
 });
 
 describe('an existing server', () => {

@@ -4,64 +4,96 @@ import { UsageError } from '../../errors.js';
 import type { Product } from '../../product/product.js';
 import { bundleApp } from '../bundle.js';
 import { CODE, relativePosix, TYPESCRIPT } from './files.js';
+import { hoist } from './hoist.js';
 import { isOwn, namedFiles } from './own-files.js';
-import { type Dependency, findPackage, productionDependencies, projectOf, readPackage } from './packages.js';
+import {
+  type Dependency,
+  dependenciesOf,
+  findPackage,
+  installedFolderOf,
+  productionDependencies,
+  projectOf,
+  readPackage,
+} from './packages.js';
 import { relocation } from './relocate.js';
 import type { PackedSource } from './source.js';
-import { traceProgram } from './trace.js';
+import { type Trace, traceProgram } from './trace.js';
 import { loadsByName, looksBesideItself, shipAsInstalled } from './unbundleable.js';
 
-/** Bundles an agent, and again without whatever turns out not to work in a bundle. */
 export async function packAgent(product: Product, entry: string, outDir: string): Promise<PackedSource> {
-  const { external } = product.image;
   const project = projectOf(entry);
   const placeOf = (file: string) => relativePosix(product.dir, file).replaceAll('../', '_up/');
-  const installed: Dependency[] = [];
-  const install = (dependency: Dependency) => {
-    if (!installed.some(({ name }) => name === dependency.name)) installed.push(dependency);
-  };
-  for (const name of external) {
-    const found = findPackage(name, dirname(entry));
-    if (found) install({ name, package: found });
-  }
+  const { inputs, installed } = await bundleWhatCanBe(product, entry, outDir, placeOf);
 
+  const modules = inputs.filter(isOwn);
+  const named = namedFiles(modules, product.dir);
+  const workers = await traceWorkers(named.flatMap(({ files }) => files));
+  // A name that is computed, such as a database driver's, can only be one that the project depends on.
+  const plugins = installed.length > 0 || modules.some(loadsByName) ? productionDependencies(project) : [];
+  return {
+    inputs,
+    own: [...named, { files: workers.flatMap((worker) => worker.modules), secrets: [], watched: [] }],
+    placeOf,
+    installed: [
+      ...installed,
+      ...workers.flatMap((worker) => worker.dependencies),
+      ...plugins.filter((plugin) => !isAmong(inputs, plugin.package.dir)),
+    ],
+    project,
+  };
+}
+
+/** Bundles the agent, and again for as long as that turns up code that would not work in the bundle. */
+async function bundleWhatCanBe(product: Product, entry: string, outDir: string, placeOf: (file: string) => string) {
+  const { external } = product.image;
+  const installed = external.flatMap((name): Dependency[] => {
+    const found = findPackage(name, dirname(entry));
+    return found ? [{ name, package: found }] : [];
+  });
   const moved = new Map<string, string>();
-  let inputs: readonly string[] | undefined;
-  while (!inputs) {
+  for (;;) {
     const found = new Set<string>();
     const plugins = [shipAsInstalled(installed, external, found), relocation(moved)];
     const [outcome] = await Promise.allSettled([bundleApp(product, outDir, { plugins })]);
-    const bundled = outcome.status === 'fulfilled' ? outcome.value.inputs : [];
-    const newPackages = [...found].filter((dir) => !installed.some((each) => each.package.dir === dir));
-    const newModules = bundled.filter((file) => isOwn(file) && !moved.has(file) && looksBesideItself(file));
-    if (newPackages.length + newModules.length === 0) {
-      if (outcome.status === 'rejected') throw outcome.reason;
-      inputs = bundled;
-    } else {
-      for (const dir of newPackages.sort()) installed.push(withFreeName(dir, installed));
-      for (const file of newModules) moved.set(file, placeOf(file));
-      rmSync(outDir, { recursive: true });
-    }
-  }
-  const missing = external.find((name) => !installed.some((each) => each.name === name));
-  if (missing)
-    throw new UsageError(`image.external names ${missing}, which is not installed. Run \`npm install ${missing}\`.`);
+    const inputs = outcome.status === 'fulfilled' ? outcome.value.inputs : [];
 
-  const modules = inputs.filter(isOwn);
-  const own = namedFiles(modules, product.dir);
-  const scripts = own.flatMap(({ files }) => files).filter((file) => CODE.test(file) && !TYPESCRIPT.test(file));
+    const known = installed.length + moved.size;
+    const leaveOut = (dir: string) =>
+      installed.some((each) => each.package.dir === dir) || installed.push(withFreeName(dir, installed));
+    for (const dir of [...found].sort()) leaveOut(dir);
+    // A peer is shared on purpose. With one copy in the bundle and another beside it, registries and classes differ.
+    for (const dir of await peersBelow(installed))
+      if (installedFolderOf(dir + sep) && isAmong(inputs, dir)) leaveOut(dir);
+    for (const file of inputs.filter(isOwn).filter(looksBesideItself)) moved.set(file, placeOf(file));
+    if (installed.length + moved.size > known) {
+      rmSync(outDir, { recursive: true, maxRetries: 3 });
+      continue;
+    }
+
+    if (outcome.status === 'rejected') throw outcome.reason;
+    const missing = external.find((name) => !installed.some((each) => each.name === name));
+    if (missing)
+      throw new UsageError(`image.external names ${missing}, which is not installed. Run \`npm install ${missing}\`.`);
+    return { inputs, installed };
+  }
+}
+
+async function peersBelow(roots: readonly Dependency[]): Promise<string[]> {
+  const owners = [...(await hoist(roots, (owner) => dependenciesOf(owner, []))).values()];
+  return owners.flatMap(({ dir, peerDependencies = {} }) =>
+    Object.keys(peerDependencies).flatMap((name) => findPackage(name, dir)?.dir ?? []),
+  );
+}
+
+function isAmong(inputs: readonly string[], packageDir: string): boolean {
+  return inputs.some((file) => file.startsWith(packageDir + sep));
+}
+
+/** A script that the agent names may be a worker, which needs what it imports. One that cannot be read is just data. */
+async function traceWorkers(files: readonly string[]): Promise<Trace[]> {
+  const scripts = files.filter((file) => CODE.test(file) && !TYPESCRIPT.test(file));
   const traces = await Promise.allSettled(scripts.map(traceProgram));
-  const workers = traces.flatMap((trace) => (trace.status === 'fulfilled' ? [trace.value] : []));
-  for (const dependency of workers.flatMap((worker) => worker.dependencies)) install(dependency);
-  const workerModules = workers.flatMap((worker) => worker.modules);
-
-  // A name that is computed, such as a database driver's, can only be one that the project depends on.
-  if (installed.length > 0 || modules.some(loadsByName)) {
-    for (const dependency of productionDependencies(project)) {
-      if (!inputs.some((file) => file.startsWith(dependency.package.dir + sep))) install(dependency);
-    }
-  }
-  return { inputs, own: [...own, { files: workerModules, secrets: [], watched: [] }], placeOf, installed, project };
+  return traces.flatMap((trace) => (trace.status === 'fulfilled' ? [trace.value] : []));
 }
 
 /** Two versions of one package can both be needed by the bundle, which has a single `node_modules`. */
