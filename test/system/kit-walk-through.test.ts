@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { expect, onTestFinished, test } from 'vitest';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { imageOf } from '../../lib/marketplace/kit/edition.js';
 import { kitFiles } from '../../lib/marketplace/kit/files.js';
 import { writeKit } from '../../lib/marketplace/kit/write.js';
@@ -192,6 +192,32 @@ test('a draft over HTTP, from start to end; and A2A and AG-UI as far as the smok
     const commands = commandsIn(guide, label).filter(({ section }) => /values|Deploy|Smoke/.test(section));
     expect((await follow(shopper, commands, values))['Smoke test']).toContain(ANSWER);
   }
+});
+
+test('each protocol answers through a gateway that the template makes, and a product with no example has a smoke test', async () => {
+  const product = seller({ protocols: ['mcp', 'a2a', 'http'] });
+  const { account, read, run } = await subscribe(product);
+  const { offering } = await prepare(product);
+  const skills = offering.skills.map((skill) => ({ ...skill, examples: [] }));
+  const guide = (await kitFiles({ product, offering: { ...offering, skills } }))['guide.md'];
+  const deploy = async (label: string, file: string) => {
+    const { outputs } = await account.deploy(label, parse(read(file)), { Gateway: 'new' });
+    const { script } = commandsIn(guide, label).find(({ section }) => section === 'Smoke test');
+    return { url: outputs.GatewayUrl, answer: await run(`RUNTIME_ARN=${outputs.RuntimeArn}\n${script}`) };
+  };
+
+  const mcp = await deploy('MCP', 'template.yaml');
+  expect(mcp.answer).toContain('"name":"summarize"');
+  expect(await toolsThrough(account, mcp.url)).toContain('short-form___summarize');
+
+  const a2a = await deploy('A2A', 'template-a2a.yaml');
+  expect(a2a.answer).toContain(a2a.url);
+  expect(await (await account.fetchAs()(`${a2a.url}.well-known/agent-card.json`)).text()).toContain(a2a.url);
+
+  const http = await deploy('HTTP', 'template-http.yaml');
+  expect(http.answer).toContain('"error"');
+  const body = JSON.stringify({ prompt: "It's $5, they say." });
+  expect(await (await account.fetchAs()(http.url, { method: 'POST', body })).text()).toContain(ANSWER);
 });
 
 test("the listing's own two commands make a runtime that answers", async () => {

@@ -74,7 +74,7 @@ function write(edition: Edition, protocol: Protocol, settings: string[], outboun
   const hasSecrets = buyerSettings(product).some(([, { secret }]) => secret);
   const stored = offering.needs.store
     ? 'Unfinished runs are kept, encrypted, in a DynamoDB table in your account, and expire; it needs no backup.'
-    : 'The product has no data store of its own, so there is nothing to back up.';
+    : 'The stack has no data store, so there is nothing in it to back up.';
 
   return `${listingText(titleOf(product))} ${product.version} (${label}) runs on Amazon Bedrock AgentCore Runtime in your account, in ${MARKETPLACE_REGION} only.
 Full guide and CloudFormation templates: ${product.listing.guideUrl ?? 'guide.html'}

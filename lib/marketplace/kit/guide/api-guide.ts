@@ -67,9 +67,9 @@ function overview({ product }: Edition, api: HostedApi): Section {
         boundary: 'Your AWS account',
         path: [
           { name: 'Your agent', note: 'Calls your gateway as it does now' },
-          { name: 'AgentCore Gateway', note: "Adds the seller's credential" },
+          { name: 'AgentCore Gateway', note: 'Adds the credential from your Secrets Manager' },
         ],
-        uses: [{ name: 'AgentCore Identity', note: 'Gets the credential from your Secrets Manager' }],
+        uses: [],
         outside: [{ name: titleOf(product), note: new URL(api.endpoint).host, style: 'product' }],
       },
       md`Before you start, you need:`,

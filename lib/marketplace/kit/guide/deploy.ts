@@ -41,7 +41,10 @@ export function valuesSection({ product, offering, release }: Edition, deploymen
     !release && { name: 'REPOSITORY', label: "The product's repository on Marketplace, as SELLER/NAME" },
     offering.needs.jwt && { name: 'DISCOVERY_URL', label: "Your issuer's /.well-known/openid-configuration" },
     offering.needs.jwt && { name: 'CLIENT_ID', label: 'The client whose tokens are accepted' },
-    needsBucket(deployments) && { name: 'TEMPLATE_BUCKET', label: 'A bucket of yours, to hold the template' },
+    needsBucket(deployments) && {
+      name: 'TEMPLATE_BUCKET',
+      label: 'A bucket that you may read and write, to hold the template',
+    },
     ...buyerSettings(product).map(
       ([name, { required, secret, description = name }]) =>
         required && {

@@ -61,7 +61,7 @@ export function gatewaySection(edition: Edition, deployments: readonly Deploymen
         codeBlock('json', showVariables(laidOut(targetRequest(resources.target).targetConfiguration))),
         outboundChoices(protocol, jwt),
       ]),
-      md`With no gateway yet, give {{Gateway=new}} in place of {{existing}}, and no id or role. The stack then makes one with IAM auth, whose callers need {{bedrock-agentcore:InvokeGateway}}. Either way, this is the URL for your agent:`,
+      md`With no gateway yet, give {{Gateway=new}} in place of {{existing}}, and no id or role. The stack then makes one that has the settings this product needs, and IAM auth; its callers need {{bedrock-agentcore:InvokeGateway}}. Either way, this is the URL for your agent:`,
       commands(readOutput('GATEWAY_URL', 'GatewayUrl'), 'echo "${GATEWAY_URL}"'),
       md`The gateway's inbound auth, policies and guardrails apply to each call that goes through it. They do not apply to a caller who may call the runtime directly, so allow that to few.`,
     ],
@@ -115,7 +115,7 @@ export function longCallsSection({ skills }: Offering, protocols: readonly Proto
             ],
           ],
         ),
-        md`A gateway accepts only the versions that it lists. One that the stack makes lists all four, with these settings on.`,
+        md`A gateway accepts only the versions that it lists.`,
       );
     }
     return (

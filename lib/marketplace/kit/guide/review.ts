@@ -2,7 +2,7 @@ import { hasApp } from '../../../image/built-app.js';
 import type { Listing } from '../../../product/listing.js';
 import { type Deployment, grantedActions } from '../deployment.js';
 import { buyerSettings, type Edition, MARKETPLACE_REGION } from '../edition.js';
-import { blocks, bullets, code, codes, join, kitFile, link, type Markdown, md, table } from '../markdown.js';
+import { blocks, bullets, code, codes, kitFile, link, type Markdown, md, table } from '../markdown.js';
 import { perProtocol, type Section } from './document.js';
 import { showVariables } from './shell.js';
 
@@ -40,7 +40,7 @@ export function securitySection(edition: Edition, deployments: readonly Deployme
 }
 
 function roleTable({ purpose, grants }: Deployment['roles'][number]): Markdown {
-  const list = (values: string | readonly string[]) => join([values].flat().map(showVariables).map(code), ' ');
+  const list = (values: string | readonly string[]) => codes([values].flat().map(showVariables));
   return blocks(
     md`**${purpose}**`,
     table(
@@ -71,7 +71,7 @@ function storage({ product, offering }: Edition, [first]: readonly Deployment[])
         plain.length > 0 && [codes(plain), "In clear, in the runtime's settings", 'Until you delete the stack'],
       ],
     ),
-    md`All of it is in your account, and AWS encrypts what is at rest. Nothing needs a backup.`,
+    md`All of it is in your account, and AWS encrypts what is at rest. None of it needs a backup. ${product.permissions.length > 0 && 'Whatever the product writes to your own resources, with the permissions above, is kept by their rules.'}`,
   );
 }
 

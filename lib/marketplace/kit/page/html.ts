@@ -10,7 +10,7 @@ import { STYLE } from './style.js';
 /** A table with more rows gets a search box, and scrolls in place. */
 const LONG_TABLE = 40;
 /** Longer inline code, such as an ARN, may break anywhere. */
-const LONG_CODE = 36;
+const LONG_CODE = 44;
 
 const text = (value: string) => value.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 const anchor = (title: string) => title.toLowerCase().replace(/[^a-z0-9]+/g, '-');

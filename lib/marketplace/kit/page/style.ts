@@ -43,16 +43,16 @@ nav a:hover, nav a[aria-current] { border-color: var(--accent); color: var(--acc
 .picker label:has(:checked) { background: var(--accent); color: var(--page) }
 [data-protocol] { margin: 1.5rem 0; padding-left: 1rem; border-left: 2px solid var(--accent) }
 
-.command { position: relative }
 pre { margin: 1rem 0; padding: .9rem 1rem; max-height: 32rem; overflow: auto; border: 1px solid var(--line); border-radius: 8px;
   background: var(--panel); font-size: .825rem; line-height: 1.55 }
 pre code { font-size: inherit }
-.command pre { padding-right: 5rem }
+.command { display: flex; align-items: start; margin: 1rem 0; border: 1px solid var(--line); border-radius: 8px; background: var(--panel) }
+.command pre { flex: 1; margin: 0; border: 0 }
 .answer { border-style: dashed; background: none; white-space: pre-wrap }
 var { border-radius: 3px; background: var(--tint); color: var(--accent); font-style: normal }
 button, .file { padding: .25rem .7rem; border: 1px solid var(--line); border-radius: 6px; background: var(--page);
   color: var(--accent); font: inherit; font-size: .85rem; font-weight: 600; text-decoration: none; cursor: pointer }
-button { position: absolute; top: .55rem; right: .55rem }
+button { margin: .55rem }
 button:hover, .file:hover { border-color: var(--accent) }
 .file { padding-block: .1rem; white-space: nowrap }
 .file::before { content: "↓ " / "" }
@@ -60,6 +60,7 @@ button:hover, .file:hover { border-color: var(--accent) }
 .table { margin: 1rem 0; overflow: auto; border: 1px solid var(--line); border-radius: 8px }
 .long { max-height: 80vh }
 table { width: 100%; border-collapse: collapse; font-size: .9rem; line-height: 1.5 }
+table:has(th:nth-child(3)) { min-width: 36rem }
 th, td { padding: .55rem .8rem; text-align: left; vertical-align: top }
 th { position: sticky; top: 0; background: var(--panel); white-space: nowrap }
 td { min-width: 6rem; border-top: 1px solid var(--line) }
@@ -72,6 +73,7 @@ td:has(~ td > .wraps):not(:has(code)) { min-width: 12rem }
 .fields span { flex: 1; color: var(--soft); font-size: .85rem; line-height: 1.4 }
 .fields input, .search input { padding: .45rem .6rem; border: 1px solid var(--soft); border-radius: 6px; background: var(--page);
   color: inherit; font: .9rem var(--mono) }
+::placeholder { color: var(--soft) }
 .search { display: flex; gap: .8rem; align-items: center; font-size: .9rem }
 .search input { flex: 1; min-width: 0 }
 
@@ -87,7 +89,8 @@ td:has(~ td > .wraps):not(:has(code)) { min-width: 12rem }
 .diagram .path { flex-flow: column; gap: 1.75rem }
 .path li { flex-basis: auto }
 .diagram .uses { position: relative; margin-top: 1.75rem; padding: .6rem; border: 1px solid var(--line); border-radius: 10px }
-.path li + li::before, .uses::before { content: "↓" / ""; position: absolute; top: -1.75rem; left: calc(50% - 1rem); width: 2rem;
+.inside + .zone:has(.product) { position: relative; margin-top: 1rem }
+.path li + li::before, .uses::before, .inside + .zone:has(.product)::before { content: "↓" / ""; position: absolute; top: -1.75rem; left: calc(50% - 1rem); width: 2rem;
   color: var(--accent); font-size: 1.2rem; line-height: 1.75rem; text-align: center }
 
 @media (min-width: 40rem) {
@@ -95,6 +98,7 @@ td:has(~ td > .wraps):not(:has(code)) { min-width: 12rem }
   .path li { flex-basis: 0 }
   .path li + li::before { content: "→" / ""; top: calc(50% - .9rem); left: -2rem }
   .uses::before { left: 83% }
+  .inside + .zone:has(.product)::before { left: 73% }
 }
 @media screen and (min-width: 60rem) {
   body { display: grid; grid-template-columns: 15rem minmax(0, 1fr); column-gap: 3.5rem; padding-inline: 2rem }
