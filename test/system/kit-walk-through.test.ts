@@ -45,7 +45,7 @@ function seller(file: object, traits = '') {
 }
 
 /** An account with a gateway of the buyer's own, and a shell in `dir` that can reach nothing else. */
-async function buyer(dir: string, { protocolType = undefined, policy = undefined, ...options } = {}) {
+async function buyer(dir: string, { protocolType, policy, ...options }) {
   const account = await RehearsalAccount.open({ secrets: {}, ...options });
   onTestFinished(() => account.close());
   new OperationsApi(account);

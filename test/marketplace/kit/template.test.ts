@@ -158,6 +158,15 @@ describe("a buyer's template", () => {
     expect(JSON.stringify(template.Resources)).not.toContain(reference);
   });
 
+  it('refuses more variables than a runtime takes, counting those that are optional', async () => {
+    const env = Object.fromEntries(Array.from({ length: 50 }, (_, index) => [`V${index}`, { optional: true }]));
+
+    await expect(templateOf(edition({ env }))).rejects.toMatchObject({
+      exitCode: 2,
+      message: expect.stringContaining('51 variables'),
+    });
+  });
+
   it('gives each variable a legal parameter name of its own', () => {
     const name = fc.oneof(fc.stringMatching(/^[AaB_][AaB1_]{0,3}$/), fc.constantFrom('GATEWAY', 'TARGET_NAME'));
     const isDistinct = (names) => {

@@ -146,7 +146,7 @@ export class BuyerApi {
     this.createProvider('oauth2', name, oauth2ProviderConfigInput.customOauth2ProviderConfig.clientSecretConfig);
   CreateApiKeyCredentialProvider = ({ name, apiKeySecretConfig }) =>
     this.createProvider('apikey', name, apiKeySecretConfig);
-  DeleteOauth2CredentialProvider = ({ name }) => void (this.providers.delete(name) || notFound(name));
+  DeleteOauth2CredentialProvider = ({ name }) => (this.providers.delete(name) ? {} : notFound(name));
   DeleteApiKeyCredentialProvider = this.DeleteOauth2CredentialProvider;
 
   private createProvider(kind: string, name: string, { secretId }) {

@@ -37,7 +37,7 @@ export function overviewSection(edition: Edition, deployments: readonly Deployme
   return {
     title: 'What you deploy',
     parts: [
-      md`One CloudFormation stack runs the product as an ARM64 container on Amazon Bedrock AgentCore Runtime, in your own account. ${deployments.length > 1 && 'Each protocol has a stack of its own: follow the steps for the one that you want.'}`,
+      md`One CloudFormation stack runs the product as an ARM64 container on Amazon Bedrock AgentCore Runtime, in your own account. ${deployments.length > 1 && 'Each protocol has its own stack and steps.'}`,
       diagram(edition, deployments),
       table(['Protocol', 'Choose it when', 'Version', 'Server protocol', 'Container serves'], rows),
     ],
@@ -58,16 +58,16 @@ function diagram({ product, offering }: Edition, deployments: readonly Deploymen
         note: offering.needs.jwt ? 'Calls with a token from your issuer' : 'Signs its calls with IAM',
       },
       { name: 'AgentCore Gateway', note: 'Optional. Yours, or a new one', style: 'optional' },
-      { name: titleOf(product), note: 'On AgentCore Runtime, with its own role', style: 'product' },
+      { name: titleOf(product), note: 'On AgentCore Runtime', style: 'product' },
     ],
     uses: boxes(
       { name: 'CloudWatch', note: 'Its logs' },
       offering.needs.store && { name: 'DynamoDB', note: 'Runs in progress' },
       buyerSettings(product).some(([, { secret }]) => secret === 'arn') && {
-        name: 'Secrets Manager',
-        note: 'Your keys',
+        name: 'Secrets',
+        note: 'In Secrets Manager',
       },
-      product.models.length > 0 && { name: 'Amazon Bedrock', note: 'Model calls' },
+      product.models.length > 0 && { name: 'Bedrock', note: 'Model calls' },
       services.size > 0 && { name: 'Your resources', note: few([...services].map(String)) },
     ),
     outside: boxes(

@@ -46,7 +46,7 @@ export function smokeTest(edition: Edition, protocol: Protocol): SmokeTest {
       return test(rpc('SendMessage', { message }), expected(call, 'result.task.artifacts'));
     }
     case 'http': {
-      if (!call) return test({}, md`Any answer of the product's own, even a complaint, shows that it runs.`);
+      if (!call) return test({}, md`The answer is the product's own, and may be a complaint about the empty input.`);
       if (!isOurs) return test(call.input, expected(call));
       // A durable skill would answer with a run's id, before its output.
       const wait = edition.offering.skills.some(({ name, durable }) => name === call.skill && durable) || undefined;

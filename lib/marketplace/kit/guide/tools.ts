@@ -82,7 +82,7 @@ function typeOf(schema: JsonSchema): string {
   if (Array.isArray(schema.enum)) return schema.enum.map((value) => JSON.stringify(value)).join(' or ');
   if (Array.isArray(choices)) return [...new Set(choices.map((choice) => typeOf(Object(choice))))].join(' or ');
   if (schema.type === 'array') return `list of ${typeOf(Object(schema.items))}`;
-  return [schema.type ?? 'any'].flat().join(' or ');
+  return [schema.type ?? 'any'].flat().map(String).join(' or ');
 }
 
 function shortened(text: string, length: number): string {

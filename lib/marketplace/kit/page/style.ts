@@ -93,6 +93,12 @@ td:has(~ td > .wraps):not(:has(code)) { min-width: 12rem }
 .path li + li::before, .uses::before, .inside + .zone:has(.product)::before { content: "↓" / ""; position: absolute; top: -1.75rem; left: calc(50% - 1rem); width: 2rem;
   color: var(--accent); font-size: 1.2rem; line-height: 1.75rem; text-align: center }
 
+@media (width < 40rem) {
+  .command { flex-direction: column; align-items: stretch }
+  .command pre { flex: auto }
+  button { align-self: end; margin-top: 0 }
+  :is(p, li, strong) > code { display: inline }
+}
 @media (min-width: 40rem) {
   .diagram .path { flex-flow: row; gap: 2rem }
   .path li { flex-basis: 0 }

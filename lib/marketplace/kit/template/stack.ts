@@ -7,6 +7,7 @@ import { AgentGateway } from '../../../constructs/agent-gateway.js';
 import { AgentImage } from '../../../constructs/agent-image.js';
 import { AgentRuntime } from '../../../constructs/agent-runtime.js';
 import { GrantPolicy } from '../../../constructs/grants.js';
+import { UsageError } from '../../../errors.js';
 import type { Pricing } from '../../../product/listing.js';
 import { InboundAuth, OutboundAuth } from '../../../targets/auth.js';
 import type { Grant } from '../../../targets/grants.js';
@@ -55,6 +56,8 @@ export function synthBuyerStack(edition: Edition, protocol: Protocol): Pick<Temp
   const stack = new Stack(app, 'Buyer', { synthesizer: new LegacyStackSynthesizer(), analyticsReporting: false });
   const runtime = addRuntime(stack, edition, protocol);
   const target = addTarget(stack, edition, runtime);
+  const faults = runtime.node.validate();
+  if (faults.length > 0) throw new UsageError(`A buyer could not deploy this product. ${faults.join(' ')}`);
 
   const output = (id: string, value: string, description: string) => new CfnOutput(stack, id, { value, description });
   output('RuntimeArn', runtime.runtimeArn, 'What the AWS CLI and SDKs call');
