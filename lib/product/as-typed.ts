@@ -22,6 +22,9 @@ export function readAsTyped(document: Document, root: Schema): { value: unknown;
     const schema = branchFor(node, wrapped);
     if (!(schema instanceof z.ZodUnknown) && isBlank(node)) return undefined;
     if (schema instanceof z.ZodArray && !isMap(node)) {
+      if (isScalar(node) && node.type === 'PLAIN' && /[\s,]/.test(typed(node))) {
+        problems.push({ path, message: 'expected a list. Write several items as [a, b], or quote a single one.' });
+      }
       return (isSeq(node) ? node.items : [node]).map((item, index) => read(item, schema.element, [...path, index]));
     }
     if (isMap(node) && (schema instanceof z.ZodObject || schema instanceof z.ZodRecord)) {

@@ -70,7 +70,8 @@ function* inReferences({
   });
 
   function* placeholders(text: string | undefined, path: Path): Generator<Problem> {
-    for (const [, name = ''] of text?.matchAll(/\$\{(\w+)\}/g) ?? []) {
+    // A name with a colon, such as ${aws:username}, is IAM's.
+    for (const [, name = ''] of text?.matchAll(/\$\{([\w.\s-]+)\}/g) ?? []) {
       if (!Object.hasOwn(env ?? {}, name)) yield undeclared(name, path);
       else if (env?.[name]?.secret) yield { path, message: `${name} is a secret, which cannot be written into text.` };
     }

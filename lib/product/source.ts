@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { createRequire } from 'node:module';
+import { join, resolve } from 'node:path';
 import type { Source } from './product.js';
 import type { ProductFile } from './schema.js';
 
@@ -9,9 +10,18 @@ type SourceSection = ProductFile['source'];
 export function localPath({ agent, server, dockerfile, stdio }: SourceSection, dir: string): string | undefined {
   const typed = (agent ?? server ?? dockerfile ?? stdio)?.replaceAll('\\', '/');
   if (typed === undefined) return undefined;
-  const path = resolve(dir, typed);
-  const isPackage = stdio && !/^[./]/.test(typed) && !(/\.[cm]?[jt]s$/.test(typed) && existsSync(path));
-  return isPackage ? undefined : path;
+  return stdio && namesPackage(typed, dir) ? undefined : resolve(dir, typed);
+}
+
+/** `dist/index.js` is a file even before it is built, unless a package named `dist` is installed. */
+function namesPackage(typed: string, dir: string): boolean {
+  if (/^[./]/.test(typed)) return false;
+  if (typed.startsWith('@') || !/\.[cm]?[jt]s$/.test(typed)) return true;
+  const [name = ''] = typed.split('/');
+  const isInstalled = createRequire(resolve(dir, 'package.json'))
+    .resolve.paths(name)
+    ?.some((modules) => existsSync(join(modules, name)));
+  return Boolean(isInstalled) && !existsSync(resolve(dir, typed));
 }
 
 export function sourceOf(section: SourceSection, dir: string): Source {

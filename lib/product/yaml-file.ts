@@ -1,10 +1,13 @@
 import { relative } from 'node:path';
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 import * as z from 'zod';
 import { UsageError } from '../errors.js';
 import { readAsTyped } from './as-typed.js';
 import { type Path, type Problem, suggest } from './problems.js';
 import { readTextFile } from './text-file.js';
+import { type Fault, noBreakSpaces, syntaxFaults } from './yaml-syntax.js';
+
+const MAX_FAULTS = 100;
 
 const TYPE_NAMES: Record<string, string> = {
   string: 'text',
@@ -12,7 +15,6 @@ const TYPE_NAMES: Record<string, string> = {
   number: 'a number',
   int: 'a whole number',
   array: 'a list',
-  object: 'keys with values',
   record: 'keys with values',
 };
 
@@ -26,38 +28,41 @@ export function readYamlFile<Schema extends z.ZodObject>(
   schema: Schema,
   check: (sections: Partial<z.output<Schema>>) => Problem[] = () => [],
 ): z.output<Schema> {
+  const source = readTextFile(path);
   const lineCounter = new LineCounter();
-  const document = parseDocument(readTextFile(path), { lineCounter, prettyErrors: false, merge: true });
-  const fail = (errors: { offset: number; text: string }[]) => {
+  // The library's own check for repeated keys takes quadratic time.
+  const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true, uniqueKeys: false });
+  const fail = (faults: Fault[]) => {
     const file = relative('.', path).startsWith('..') ? path : relative('.', path);
-    const lines = errors
+    const lines = [...noBreakSpaces(source), ...faults.slice(0, MAX_FAULTS)]
       .toSorted((a, b) => a.offset - b.offset)
       .map(({ offset, text }) => `${file}:${lineCounter.linePos(offset).line}: ${text}`);
-    return new UsageError([...new Set(lines)].join('\n'));
+    return new UsageError([...new Set(lines), ...(faults.length > MAX_FAULTS ? ['And more.'] : [])].join('\n'));
   };
 
-  const syntax = [...document.errors, ...document.warnings];
-  if (syntax.length > 0) throw fail(syntax.map((error) => ({ offset: error.pos[0], text: explainSyntax(error) })));
-  try {
-    // Refuses aliases that are unknown, circular or that multiply without bound.
-    JSON.stringify(document.toJS({ maxAliasCount: 1000 }));
-  } catch (error) {
-    throw fail([
-      { offset: 0, text: `${String(error).split('\n')[0]}. Check the & and * marks; quote text that has one.` },
-    ]);
-  }
+  const syntax = syntaxFaults(document);
+  if (syntax.length > 0) throw fail(syntax);
 
-  const { value = {}, problems } = readAsTyped(document, schema);
-  const parsed = schema.safeParse(value, { reportInput: true });
-  problems.push(...(parsed.error?.issues.flatMap((issue) => explainIssue(issue, [])) ?? []));
-  problems.push(...check(parsed.data ?? wellFormedSections(schema, Object(value))));
+  const { value = {}, problems: misread } = readAsTyped(document, schema);
+  const parsed = schema.safeParse(value, { reportInput: true, error: keysExpected });
+  const problems = [
+    ...misread,
+    ...(parsed.error?.issues.flatMap((issue) => explainIssue(issue, [])) ?? []),
+    ...check(parsed.data ?? wellFormedSections(schema, Object(value))),
+  ];
   if (parsed.success && problems.length === 0) return parsed.data;
   throw fail(
-    problems.map(({ path, message }) => ({
+    problems.slice(0, MAX_FAULTS + 1).map(({ path, message }) => ({
       offset: offsetOf(document.contents, path),
       text: path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message,
     })),
   );
+}
+
+/** Only while parsing does an issue know its schema, and so the keys that would do. */
+function keysExpected({ code, inst }: z.core.$ZodRawIssue): string | undefined {
+  if (code !== 'invalid_type' || !(inst instanceof z.ZodObject)) return undefined;
+  return `keys with values, among ${Object.keys(inst.shape).join(', ')}`;
 }
 
 function wellFormedSections<Schema extends z.ZodObject>(schema: Schema, value: Record<string, unknown>) {
@@ -73,13 +78,6 @@ function offsetOf(node: unknown, [step, ...rest]: Path, offset = 0): number {
   }
   const item = isSeq(node) && typeof step === 'number' ? node.items[step] : undefined;
   return isNode(item) ? offsetOf(item, rest, item.range?.[0]) : offset;
-}
-
-function explainSyntax({ code, message }: YAMLError): string {
-  if (code === 'TAB_AS_INDENT') return 'YAML does not allow tabs here. Indent with spaces.';
-  if (code === 'DUPLICATE_KEY') return 'this key is given twice. Keep one.';
-  if (code === 'MULTIPLE_DOCS') return 'a second document starts here. Remove the --- line.';
-  return `${message}. Check the indentation, and quote text that holds ": " or starts with a symbol.`;
 }
 
 function explainIssue(issue: z.core.$ZodIssue, parent: Path): Problem[] {
@@ -102,7 +100,7 @@ function explainIssue(issue: z.core.$ZodIssue, parent: Path): Problem[] {
 function expected(issue: z.core.$ZodIssue): string {
   switch (issue.code) {
     case 'invalid_type':
-      return TYPE_NAMES[issue.expected] ?? 'a value';
+      return issue.expected === 'object' ? issue.message : (TYPE_NAMES[issue.expected] ?? 'a value');
     case 'invalid_value':
       return issue.values.map(String).join(' or ');
     case 'invalid_key':

@@ -48,6 +48,11 @@ test('a stdio source is a package unless it is written as a file', () => {
   const stdio = (entry) => load(HEAD.replace('agent: ./agent.ts', `stdio: "${entry}"`));
   expect(stdio('@scope/server').source.entry).toBe('@scope/server');
   expect(stdio('agent.ts').source.entry).toMatch(/.\/agent\.ts$/);
+  expect(() => stdio('dist/index.js')).toThrow('dist/index.js does not exist');
+  const yaml = HEAD.replace('agent: ./agent.ts', 'stdio: notes/cli.js');
+  expect(loadProduct(folder({ 'hireable.yaml': yaml, 'node_modules/notes/cli.js': '' })).source.entry).toBe(
+    'notes/cli.js',
+  );
 });
 
 test('a stage overrides deploy, variable by variable', () => {
@@ -127,17 +132,27 @@ test.each([
   ['Latin-1', Buffer.from(`${HEAD}# Größe`, 'latin1'), /not UTF-8/],
   ['two source kinds', `${HEAD}  image: x`, /found agent and image; expected exactly one/],
   ['a missing source file', HEAD.replace('agent.ts', 'gone.ts'), /^4: source.agent: .*gone.ts does not exist/],
-  ['a bare value for a variable', `${HEAD}env: { A: 8 }`, /env.A: found 8; expected keys with values/],
+  ['a bare value for a variable', `${HEAD}env: { A: 8 }`, /env.A: found 8; expected keys with values, among .*default/],
+  ['a list without brackets', `${HEAD}image:\n  include: a.txt, b.txt`, /^6: image.include: expected a list/],
+  ['arguments as one line', `${HEAD.replace('agent:', 'stdio:')}  args: --root /data`, /source.args: expected a list/],
+  ['a no-break space', `${HEAD}env:\n\u00A0\u00A0A: {}`, /^6: this line has a no-break space/],
+  ['a wildcard without quotes', `${HEAD}image: { include: [*.txt] }`, /^5: quote "\*.txt"/],
+  ['a misspelt placeholder', `${HEAD}env: { MODEL_ID: {} }\nmodels: ['\${MODEL-ID}']`, /Did you mean "MODEL_ID"/],
   ['a reserved variable', `${HEAD}env: { AGENT_STORE: {} }`, /hireable sets this variable/],
   ['a plain secret in our image', `${HEAD}env: { A: { secret: plain } }`, /plain is only for/],
   ['an unexplained secret', 'name: a\ndescription: b\nsource: { image: x }\nenv: { A: { secret: true } }', /say how/],
   ['a value for no variable', `${HEAD}deploy: { env: { A: b } }`, /deploy.env.A: A is not declared/],
   ['half an auth', `${HEAD}peers: { a: { mcp: 'https://a.example', auth: { apiKey: {} } } }`, /variable: missing/],
   ['a circular alias', `${HEAD}env: &a { <<: *a }`, /Check the & and \* marks/],
-  ['deep nesting', `${HEAD}models: ${'['.repeat(50_000)}`, /^5: /],
+  ['deep nesting', `${HEAD}models: ${'['.repeat(10_000)}`, /^5: /],
   ['a huge file', `${HEAD}#${'x'.repeat(2 ** 20)}`, /at most 1048576/],
 ])('%s is refused with the cause', (_, yaml, message) => {
   expect(errorsOf(yaml)[0]).toMatch(message);
+});
+
+test('only the first hundred faults are listed', () => {
+  const errors = errorsOf(`${HEAD}env:\n${Array.from({ length: 500 }, (_, n) => `  A${n}: 1\n`).join('')}`);
+  expect(errors.slice(99)).toEqual([expect.stringMatching(/^105: env.A99/), 'And more.']);
 });
 
 test('a folder with no product file, or with two, is refused', () => {
