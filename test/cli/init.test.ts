@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { scaffold } from '../../lib/cli/init/scaffold.js';
 import { loadProduct } from '../../lib/product/load.js';
-import { folder, hireable } from '../support/project.js';
+import { folder, hireable, ROOT } from '../support/project.js';
 
 const init = (dir, ...flags) => hireable(['init', dir, '--no-install', ...flags]);
 const read = (dir, name) => readFileSync(join(dir, name), 'utf8');
@@ -24,37 +25,69 @@ test.each([
   ['dockerfile', 'mcp', { 'server.py': 'mcp = FastMCP()', Dockerfile: 'FROM scratch' }],
 ])('an existing %s source is recognised, with %s', async (kind, protocol, files) => {
   const dir = folder(files);
-  await init(dir, '--yes');
+  await scaffold(dir, { yes: true });
   expect(loadProduct(dir)).toMatchObject({ source: { kind }, protocols: [protocol] });
   expect(existsSync(join(dir, 'agent.ts'))).toBe(false);
 });
 
-test('files that are there stay, and package.json only gains entries', async () => {
-  const manifest = { name: '@acme/shop', scripts: { test: 'mine' }, dependencies: { zod: '4.2.0' } };
-  const dir = folder({ '.gitignore': 'mine', 'cdk.json': '{}', 'package.json': JSON.stringify(manifest, null, '\t') });
+test('files that are there stay, and package.json and .gitignore only gain entries', async () => {
+  const manifest = { name: '@acme/shop', version: '3.1.0', scripts: { test: 'mine' }, dependencies: { zod: '4.2.0' } };
+  const dir = folder({
+    '.gitignore': '*.out\nnode_modules',
+    'cdk.json': '{}',
+    'package.json': JSON.stringify(manifest, null, '\t'),
+  });
   const { stdout } = await init(dir, '--yes', '--json');
-  expect(JSON.parse(stdout).kept).toEqual(['cdk.json', '.gitignore']);
-  expect([read(dir, '.gitignore'), read(dir, 'cdk.json'), loadProduct(dir).name]).toEqual(['mine', '{}', 'shop']);
+  expect(JSON.parse(stdout).kept).toEqual(['cdk.json']);
+  expect([read(dir, '.gitignore'), read(dir, 'cdk.json')]).toEqual(['*.out\nnode_modules\n.env\n', '{}']);
+  expect(loadProduct(dir)).toMatchObject({ name: 'shop', version: '3.1.0' });
   expect(JSON.parse(read(dir, 'package.json'))).toMatchObject(manifest);
   expect(read(dir, 'package.json')).toContain('\n\t"name"');
-  expect(JSON.parse((await init(dir, '--json')).stdout).written).toEqual([]);
+  expect((await scaffold(dir, {})).written).toEqual([]);
 });
 
 test.each([
-  [[], '--yes'],
-  [['--yes', '--name', 'my agent'], 'letters and digits'],
-  [['--yes', '--protocols', 'mpc'], 'Did you mean "mcp"'],
-  [['--yes', '--source', 'server:./gone.js'], 'does not exist'],
+  [undefined, 'hireable-agent'],
+  ['agent:src/shop.ts', 'src/shop'],
+])('beside an agent.ts that is not ours, the source %s gives a starter in %s.ts', async (source, stem) => {
+  const dir = folder({ 'agent.ts': 'export const graph = {};' });
+  await scaffold(dir, { yes: true, source });
+  expect(loadProduct(dir).source.entry).toBe(join(dir, `${stem}.ts`));
+  expect(read(dir, `${stem}.test.ts`)).toContain(`from './${basename(stem)}.js'`);
+  expect(JSON.parse(read(dir, 'package.json')).scripts.test).toContain(`${stem}.test.ts`);
+});
+
+test('a stdio package becomes a dependency, and a checkout of hireable is linked', async () => {
+  const dir = folder();
+  await scaffold(dir, { yes: true, source: 'stdio:@acme/notes/bin/serve.js' });
+  expect(JSON.parse(read(dir, 'package.json'))).toMatchObject({
+    dependencies: { '@acme/notes': 'latest' },
+    devDependencies: { hireable: `file:${ROOT}` },
+  });
+});
+
+test('with no terminal to ask on, it names the flags', async () => {
+  expect(await init(folder())).toMatchObject({ code: 2, stderr: expect.stringContaining('--yes') });
+});
+
+test.each([
+  [{ name: 'my agent' }, 'letters and digits'],
+  [{ protocols: 'mpc' }, 'Did you mean "mcp"'],
+  [{ source: 'stdio:dist/gone.js' }, 'does not exist'],
+  [{ source: 'a2a:agent.example' }, 'an http(s) URL'],
 ])('%j is refused, and writes nothing', async (flags, message) => {
   const dir = folder();
-  expect(await init(dir, ...flags)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+  await expect(scaffold(dir, { yes: true, ...flags })).rejects.toMatchObject({
+    exitCode: 2,
+    message: expect.stringContaining(message),
+  });
   expect(readdirSync(dir)).toEqual([]);
 });
 
 test("the workflow goes to the repository's root, and only jobs that need AWS get a token", async () => {
   const root = folder();
   execFileSync('git', ['init', '-q'], { cwd: root });
-  await init(join(root, 'agents/shop'), '--yes', '--ci', 'github');
+  await scaffold(join(root, 'agents/shop'), { yes: true, ci: 'github' });
   const { defaults, permissions, jobs } = parse(read(root, '.github/workflows/shop.yml'));
   expect(defaults.run['working-directory']).toBe('agents/shop/');
   expect([permissions, jobs.verify.permissions]).toEqual([{ contents: 'read' }, undefined]);

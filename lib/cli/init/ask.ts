@@ -1,12 +1,16 @@
-import { basename } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
 import { PROTOCOLS, type Protocol } from '../../../containers/contract.js';
 import { UsageError } from '../../errors.js';
 import { hyphenatedName, MAX_NAME_LENGTH } from '../../product/names.js';
 import { suggest } from '../../product/problems.js';
 import { productFile, SOURCE_KINDS } from '../../product/schema.js';
-import { detectSource, NEW_AGENT, type Proposal } from './detect.js';
+import { localPath } from '../../product/source.js';
+import { detectSource, type Proposal } from './detect.js';
 import { readPackageFile } from './package-file.js';
 import type { Answers } from './starter.js';
+
+type Source = Omit<Proposal, 'protocols'>;
 
 export interface Flags {
   readonly name?: string;
@@ -21,7 +25,7 @@ export interface Flags {
 /** Settles each answer from its flag, else at the terminal, else (with `yes`) from what the folder suggests. */
 export async function ask(dir: string, flags: Flags): Promise<Answers> {
   const known = readPackageFile(dir)?.content;
-  const detected = detectSource(dir) ?? NEW_AGENT;
+  const detected = detectSource(dir);
 
   async function settle<Value>(
     flag: Exclude<keyof Flags, 'yes'>,
@@ -34,31 +38,34 @@ export async function ask(dir: string, flags: Flags): Promise<Answers> {
     if (!process.stdin.isTTY)
       throw new UsageError(`There is no terminal to ask on. Pass --${flag}, or --yes for the defaults.`);
     const { input } = await import('@inquirer/prompts');
-    const validate = (typed: string) =>
-      Promise.resolve(typed)
-        .then(parse)
-        .then(
-          () => true,
-          (error: Error) => error.message,
-        );
+    const validate = (typed: string) => {
+      try {
+        parse(typed);
+        return true;
+      } catch (error) {
+        return (error as Error).message;
+      }
+    };
     return parse(await input({ message, default: proposed, validate }, { output: process.stderr }));
   }
 
-  const usualName = hyphenatedName(
-    [
-      basename(known?.name ?? dir)
-        .normalize('NFD')
-        .replace(/\p{M}/gu, ''),
-    ],
-    MAX_NAME_LENGTH,
+  const unaccented = basename(known?.name ?? dir)
+    .normalize('NFD')
+    .replace(/\p{M}/gu, '');
+  const name = await settle('name', 'Name', hyphenatedName([unaccented], MAX_NAME_LENGTH), field('name'));
+  const source = await settle('source', 'Source', `${detected.kind}:${detected.value}`, (typed) =>
+    parseSource(typed, dir),
   );
-  const name = await settle('name', 'Name', usualName, field('name'));
-  const source = await settle('source', 'Source', `${detected.kind}:${detected.value}`, parseSource);
   const usualDescription = known?.description || `The ${name} agent.`;
   const description = await settle('description', 'What does it do?', usualDescription, field('description'));
   const usualProtocols = source.kind === detected.kind ? detected.protocols.join() : 'mcp';
   const protocols = await settle('protocols', `Protocols (${PROTOCOLS.join(', ')})`, usualProtocols, parseProtocols);
-  return { ...source, name, description, protocols };
+  return { ...source, name, description, protocols, version: known?.version ? undefined : '0.1.0' };
+}
+
+/** Whether the source names an agent that is yet to be written. */
+export function isNewAgent({ kind, value }: Source, dir: string): boolean {
+  return kind === 'agent' && value.endsWith('.ts') && !existsSync(resolve(dir, value));
 }
 
 const field = (key: 'name' | 'description') => (typed: string) => {
@@ -67,18 +74,21 @@ const field = (key: 'name' | 'description') => (typed: string) => {
   return typed.trim();
 };
 
-function parseSource(typed: string): Omit<Proposal, 'protocols'> {
-  const [, kind, value] = typed.match(/^\s*(\w+):\s*(\S.*)$/) ?? [];
-  if (!kind || !value)
-    throw new UsageError(`Give the source as KIND:VALUE, such as server:./index.js, not "${typed}".`);
-  return { kind: oneOf(SOURCE_KINDS, kind, 'source kind'), value: value.trim() };
+function parseSource(typed: string, dir: string): Source {
+  const [, kind, value] = typed.trim().match(/^(\w+):\s*(\S.*)$/) ?? [];
+  if (!kind || !value) {
+    throw new UsageError(
+      `Give the source as KIND:VALUE, such as server:./index.js. Kinds: ${SOURCE_KINDS.join(', ')}.`,
+    );
+  }
+  const source = { kind: oneOf(SOURCE_KINDS, kind, 'source kind'), value };
+  const path = localPath({ [source.kind]: value }, dir);
+  if (path && !existsSync(path) && !isNewAgent(source, dir)) throw new UsageError(`${path} does not exist.`);
+  return source;
 }
 
 function parseProtocols(typed: string): Protocol[] {
-  return typed
-    .trim()
-    .split(/[\s,]+/)
-    .map((word) => oneOf(PROTOCOLS, word, 'protocol'));
+  return (typed.match(/[^\s,]+/g) ?? ['']).map((word) => oneOf(PROTOCOLS, word, 'protocol'));
 }
 
 function oneOf<Word extends string>(words: readonly Word[], typed: string, what: string): Word {

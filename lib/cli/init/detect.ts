@@ -10,7 +10,7 @@ export interface Proposal {
   readonly protocols: readonly Protocol[];
 }
 
-export const NEW_AGENT: Proposal = { kind: 'agent', value: './agent.ts', protocols: ['mcp', 'a2a', 'http'] };
+const AGENT_PROTOCOLS = ['mcp', 'a2a', 'http'] as const;
 
 /** In order of preference. A Node source comes before a Dockerfile, as it needs no container engine. */
 const SOURCE_SIGNS = [
@@ -28,8 +28,8 @@ const PROTOCOL_SIGNS = [
 
 const NOT_SOURCE = ['**/{node_modules,dist,build,cdk.out,hireable.out,test,tests,venv}/**', '**/*.{test,spec,d}.*'];
 
-/** Guesses from the code in a folder what it already serves. */
-export function detectSource(dir: string): Proposal | undefined {
+/** Guesses from the code in a folder what it already serves. Where it serves nothing, proposes a new agent. */
+export function detectSource(dir: string): Proposal {
   const files = globSync(['**/*.{js,mjs,cjs,ts,mts,cts,py}', 'Dockerfile'], { cwd: dir, deep: 2, ignore: NOT_SOURCE })
     .filter((path) => statSync(join(dir, path)).size < 2 ** 20)
     .toSorted((a, b) => a.split('/').length - b.split('/').length || a.localeCompare(b))
@@ -41,12 +41,13 @@ export function detectSource(dir: string): Proposal | undefined {
     const file = files.find(({ path, code }) => /\.[cm]?[jt]s$/.test(path) && sign.test(code));
     if (!file) continue;
     const protocols = {
-      agent: NEW_AGENT.protocols,
+      agent: AGENT_PROTOCOLS,
       stdio: ['mcp'],
       server: [protocolIn(file.code) ?? protocol],
     } as const;
     return { kind, value: `./${file.path}`, protocols: protocols[kind] };
   }
-  if (!existsSync(join(dir, 'Dockerfile'))) return undefined;
-  return { kind: 'dockerfile', value: './Dockerfile', protocols: [protocol] };
+  if (existsSync(join(dir, 'Dockerfile'))) return { kind: 'dockerfile', value: './Dockerfile', protocols: [protocol] };
+  const isTaken = ['agent.ts', 'agent.js', 'agent.test.ts'].some((name) => existsSync(join(dir, name)));
+  return { kind: 'agent', value: isTaken ? './hireable-agent.ts' : './agent.ts', protocols: AGENT_PROTOCOLS };
 }

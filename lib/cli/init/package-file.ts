@@ -1,13 +1,18 @@
 import { existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, isAbsolute, join, sep } from 'node:path';
+import { join as commandLine } from 'shlex';
 import { UsageError } from '../../errors.js';
+import { splitSpecifier } from '../../image/packaging/packages.js';
 import { ownPackage } from '../../own-package.js';
+import { builtFile } from '../../paths.js';
+import type { Product } from '../../product/product.js';
 import { readTextFile } from '../../product/text-file.js';
 
 type Section = Record<string, string>;
 
 export interface PackageFile {
   name?: string;
+  version?: string;
   description?: string;
   scripts?: Section;
   dependencies?: Section;
@@ -25,13 +30,17 @@ export function readPackageFile(dir: string): { content: PackageFile; indent: st
   }
 }
 
-/** Adds what the project lacks to its `package.json`, and changes no entry that is there. Says whether it wrote. */
-export function completePackageFile(dir: string, name: string, isNewAgent: boolean): boolean {
+/**
+ * Adds what the project lacks to its `package.json`, and changes no entry that is there. Says whether it wrote.
+ *
+ * @param starterTest the test of an agent that has just been written
+ */
+export function completePackageFile({ dir, name, source }: Product, starterTest?: string): boolean {
   const fresh: PackageFile = Object.assign({ name: name.toLowerCase() }, { private: true, type: 'module' });
   const { content, indent } = readPackageFile(dir) ?? { content: fresh, indent: '  ' };
   const before = JSON.stringify(content);
   const ours: Section = {
-    hireable: `^${ownPackage.version}`,
+    hireable: ownSpecifier(),
     ...ownPackage.dependencies,
     ...ownPackage.devDependencies,
   };
@@ -42,13 +51,20 @@ export function completePackageFile(dir: string, name: string, isNewAgent: boole
   };
 
   add('devDependencies', ['aws-cdk', 'aws-cdk-lib', 'constructs', 'hireable']);
-  if (isNewAgent) {
+  if (source.kind === 'stdio' && !isAbsolute(source.entry)) add('dependencies', [splitSpecifier(source.entry)[0]]);
+  if (starterTest) {
     add('dependencies', ['zod']);
     add('devDependencies', ['@types/node', 'tsx']);
     const lacksTests = (content.scripts?.test ?? 'no test specified').includes('no test specified');
-    if (lacksTests) content.scripts = { ...content.scripts, test: 'tsx --test agent.test.ts' };
+    if (lacksTests) content.scripts = { ...content.scripts, test: commandLine(['tsx', '--test', starterTest]) };
   }
   if (JSON.stringify(content) === before) return false;
   writeFileSync(join(dir, 'package.json'), `${JSON.stringify(content, null, indent)}\n`);
   return true;
+}
+
+/** A checkout is linked, since no registry has that copy. */
+function ownSpecifier(): string {
+  const root = dirname(builtFile(''));
+  return root.split(sep).includes('node_modules') ? `^${ownPackage.version}` : `file:${root}`;
 }

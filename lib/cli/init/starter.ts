@@ -1,9 +1,12 @@
+import { basename } from 'node:path';
 import { stringify } from 'yaml';
 import type { Proposal } from './detect.js';
 
 export interface Answers extends Proposal {
   readonly name: string;
   readonly description: string;
+  /** Absent where `package.json` has one. */
+  readonly version?: string;
 }
 
 const AGENT = `import { defineAgent, SkillError, skill } from 'hireable/agent';
@@ -25,10 +28,10 @@ export default defineAgent({
 });
 `;
 
-const AGENT_TEST = `import assert from 'node:assert/strict';
+const agentTest = (entry: string) => `import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { testSkill } from 'hireable/agent';
-import agent from './agent.js';
+import agent from './${basename(entry, '.ts')}.js';
 
 test('keeps the first eight words', async () => {
   const { output } = await testSkill(agent.skills.summarize, { text: 'a b c d e f g h i' });
@@ -42,15 +45,18 @@ test('refuses a blank text', async () => {
 
 const json = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
 
-/** What every product needs beside its product file. */
-export const PROJECT_FILES = {
-  'cdk.json': json({ app: 'npx hireable synth', context: { '@aws-cdk/core:validateAgainstDefaultRules': true } }),
-  '.gitignore': 'node_modules/\ncdk.out/\nhireable.out/\n.env\n',
-};
+export const CDK_FILE = json({
+  app: 'npx hireable synth',
+  context: { '@aws-cdk/core:validateAgainstDefaultRules': true },
+});
 
-export const AGENT_FILES = {
-  'agent.ts': AGENT,
-  'agent.test.ts': AGENT_TEST,
+export const IGNORED = ['node_modules/', 'cdk.out/', 'hireable.out/', '.env'];
+
+export const testOf = (entry: string) => entry.replace(/\.ts$/, '.test.ts');
+
+export const agentFiles = (entry: string) => ({
+  [entry]: AGENT,
+  [testOf(entry)]: agentTest(entry),
   'tsconfig.json': json({
     compilerOptions: {
       target: 'ES2023',
@@ -62,11 +68,11 @@ export const AGENT_FILES = {
     },
     exclude: ['node_modules', 'cdk.out', 'hireable.out'],
   }),
-};
+});
 
-export function productFileText({ name, description, kind, value, protocols }: Answers): string {
+export function productFileText({ name, description, version, kind, value, protocols }: Answers): string {
   return `# yaml-language-server: $schema=./node_modules/hireable/hireable.schema.json
-${stringify({ name, description, version: '0.1.0', source: { [kind]: value } }, { lineWidth: 0 })}protocols: [${protocols.join(', ')}]
+${stringify({ name, description, version, source: { [kind]: value } }, { lineWidth: 0 })}protocols: [${protocols.join(', ')}]
 
 # env:
 #   MAX_WORDS: { description: Words to keep, default: 8 }
