@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ENV } from '../../containers/contract.js';
 import { readEnvFile } from '../product/env-file.js';
@@ -38,8 +38,7 @@ function isUrl(name: string, { peers, source }: Product): boolean {
  */
 export function realVariables(product: Product | undefined, envFile: string | undefined): Variables {
   const isDeclared = (name: string) => Object.hasOwn(product?.env ?? {}, name);
-  const beside = product && join(product.dir, '.env');
-  if (!envFile) return picked({ ...(beside && existsSync(beside) && readEnvFile(beside)), ...process.env }, isDeclared);
+  if (!envFile) return picked({ ...(product && envFileIn(product.dir)), ...process.env }, isDeclared);
   return {
     ...picked(process.env, isDeclared),
     ...picked(readEnvFile(envFile), (name) => !product || isDeclared(name) || name.startsWith('AWS_')),
@@ -51,6 +50,12 @@ export function userAccess(): Variables {
   return picked(process.env, (name) =>
     /^(AWS_\w+|HOME|USERPROFILE|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS)$/i.test(name),
   );
+}
+
+/** A folder named `.env` is a Python environment. */
+function envFileIn(dir: string): Variables {
+  const path = join(dir, '.env');
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() === false ? readEnvFile(path) : {};
 }
 
 function picked(variables: NodeJS.ProcessEnv, isWanted: (name: string) => boolean): Variables {

@@ -37,7 +37,7 @@ function redirectListeners(settings: Settings): void {
     // A listener that only tests whether the port is free has closed by the next turn.
     const report = () => {
       const bound = this.address();
-      if (typeof bound !== 'object' || !bound) return;
+      if (typeof bound !== 'object' || !bound || (isPrivate && asked.port === 0)) return;
       control.write(`${JSON.stringify({ host: asked.host || '::', port: asked.port, boundPort: bound.port })}\n`);
     };
     this.once('listening', () => setImmediate(report));
@@ -52,11 +52,15 @@ function redirectListeners(settings: Settings): void {
   };
 }
 
-/** The TCP address in any form of `listen` arguments. Pipes and handles have none. */
+/** The TCP address in any form of `listen` arguments. With no port, Node picks one. Pipes and handles have none. */
 function addressIn([first, second]: unknown[]): net.ListenOptions | undefined {
   const options: net.ListenOptions =
     typeof first === 'object' && first !== null
       ? first
-      : { port: Number(first), host: typeof second === 'string' ? second : undefined };
-  return Number(options.port) > 0 ? { ...options, port: Number(options.port) } : undefined;
+      : {
+          port: typeof first === 'function' ? 0 : Number(first ?? 0),
+          host: typeof second === 'string' ? second : undefined,
+        };
+  const port = 'port' in options && !options.path ? Number(options.port ?? 0) : Number.NaN;
+  return port >= 0 ? { ...options, port } : undefined;
 }

@@ -8,6 +8,7 @@ const when = (condition: string, reply: string) =>
 export const BROKEN_SERVERS: [rule: string, protocol: string, code: string, seen: RegExp][] = [
   ['starts', 'mcp', `throw new Error('No API key')`, /exited with code 1 .*No API key/s],
   ['bind-port', 'mcp', 'serve({ port: 3000 })', /port 3000, but MCP is called on 8000/],
+  ['bind-port', 'a2a', 'serve({ port: 0 })', /a random port .*, but A2A is called on 9000/],
   ['bind-port', 'http', 'serve(); serve()', /8080 is opened twice/],
   ['bind-address', 'a2a', `serve({ host: '127.0.0.1' })`, /only on 127.0.0.1/],
   ['reserved-port', 'http', `serve({ port: 4318 }).on('listening', () => serve())`, /port 4318/],

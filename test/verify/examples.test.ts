@@ -101,6 +101,11 @@ describe("the product file's examples, for an existing server", () => {
     ]);
   });
 
+  test('run beside a Python environment named .env', async () => {
+    const product = loadProduct(serverProduct('', '', { '.env/pyvenv.cfg': '' }));
+    expect(await verify({ product, url: await runningServer({ protocol: 'mcp' }) })).toMatchObject({ ok: true });
+  });
+
   test('may not name a tool that the server lacks', async () => {
     expect(await findingsOf('mcp', '{ skill: shuot, input: { text: hi } }')).toEqual([
       expect.stringContaining('Did you mean "shout"?'),

@@ -45,9 +45,8 @@ export const PROCESS_RULES: readonly Rule<Server>[] = [
       const hosts = contractHosts(server);
       if (new Set(hosts).size < hosts.length) return `Port ${port} is opened twice, which fails with EADDRINUSE.`;
       const ports = [...new Set(listenersOf(server).map((listener) => listener.port))];
-      return (
-        hosts.length === 0 && `The server listens on port ${ports.join(' and ')}, but ${label} is called on ${port}.`
-      );
+      const seen = ports.map((other) => (other ? `port ${other}` : 'a random port (AgentCore does not set PORT)'));
+      return hosts.length === 0 && `The server listens on ${seen.join(' and ')}, but ${label} is called on ${port}.`;
     },
   },
   {
