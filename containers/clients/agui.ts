@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Attachment, JsonSchema, Progress } from '../offering.js';
-import { CallError, rejectingErrors, shown } from './errors.js';
-import { eventsOf } from './events.js';
+import { brokenOff, CallError, rejectingErrors, shown } from './errors.js';
+import { eventsOf, isEventStream } from './events.js';
 import { asText } from './json.js';
 import type { Caller, Endpoint, Turn, TurnOptions } from './types.js';
 
@@ -68,7 +68,7 @@ export async function open({ url, fetch, conversationId = randomUUID() }: Endpoi
         return { result: { output, text: asText(output), attachments } };
       }
     }
-    throw new CallError('protocol', `${shown(url)} ended its reply with neither RUN_FINISHED nor RUN_ERROR`);
+    throw isEventStream(response) ? brokenOff(url) : new CallError('protocol', `${shown(url)} sent no AG-UI events`);
   }
 
   return {

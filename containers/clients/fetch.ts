@@ -37,7 +37,8 @@ export function createFetch({ auth, sessionId, headers, signal }: FetchOptions):
       { url: new URL(url), method, headers: merged, body: body ?? undefined },
       {
         authorizer: auth && (await authorizerFor(auth)),
-        signal: signal && init.signal ? AbortSignal.any([signal, init.signal]) : (init.signal ?? signal),
+        // A signal of its own, or each request would leave a listener on the connection's.
+        signal: AbortSignal.any([signal ?? [], init.signal ?? []].flat()),
         repeatable() {
           const rpc = parseJson(body ?? '');
           return method === 'GET' || (isRecord(rpc) && REPEATABLE.test(String(rpc.method)));

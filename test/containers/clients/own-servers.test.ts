@@ -92,20 +92,23 @@ it.each([
   expect((await (await open({ protocol: 'http', url })).call(undefined, 'hi')).output).toEqual(output);
 });
 
-it.each(['a2a', 'http'] as const)('says that %s broke off when a crash leaves a blank instance', async (protocol) => {
-  const [crashing, blank] = await Promise.all([serve(app, protocol), serve(app, protocol)]);
-  let target = crashing;
-  const platform = await listen((request, response) => {
-    const { method, headers } = request;
-    const forward = httpRequest(target.url + request.url, { method, headers }, (reply) =>
-      pipeline(reply, response.writeHead(200, reply.headers), () => {}),
-    );
-    request.pipe(forward);
-  });
-  const agent = await open({ protocol, url: platform.url + CONTRACTS[protocol].path });
-  const onProgress = () => {
-    target = blank;
-    void crashing.stop();
-  };
-  await expect(agent.call('hang', 'it', { onProgress })).rejects.toThrow('broke off before the result');
-});
+it.each(['a2a', 'http', 'agui'] as const)(
+  'says that %s broke off when a crash leaves a blank instance',
+  async (protocol) => {
+    const [crashing, blank] = await Promise.all([serve(app, protocol), serve(app, protocol)]);
+    let target = crashing;
+    const platform = await listen((request, response) => {
+      const { method, headers } = request;
+      const forward = httpRequest(target.url + request.url, { method, headers }, (reply) =>
+        pipeline(reply, response.writeHead(200, reply.headers), () => {}),
+      );
+      request.pipe(forward);
+    });
+    const agent = await open({ protocol, url: platform.url + CONTRACTS[protocol].path });
+    const onProgress = () => {
+      target = blank;
+      void crashing.stop();
+    };
+    await expect(agent.call('hang', 'it', { onProgress })).rejects.toThrow('broke off before the result');
+  },
+);
