@@ -60,8 +60,9 @@ test('the package is clean under publint, and holds no tests', async () => {
 });
 
 test('the source imports every dependency, and no other package', () => {
-  const code = globSync('dist/**/*.{js,cjs,ts}', { cwd: ROOT, absolute: true }).map((file) =>
-    readFileSync(file, 'utf8'),
+  // No entry point leads to the types of a Lambda handler.
+  const code = globSync('dist/**/*.{js,cjs,ts}', { cwd: ROOT, absolute: true, ignore: '**/handlers/*.d.ts' }).map(
+    (file) => readFileSync(file, 'utf8'),
   );
   const imports = code.flatMap((text) => [
     ...text.matchAll(

@@ -52,7 +52,7 @@ describe('the two-account pipeline example', () => {
   test('verifies, deploys and smoke-tests each stage, and releases only after an approval', () => {
     const [{ Stages }] = of('pipeline', 'AWS::CodePipeline::Pipeline');
     const order = Stages.slice(-3).flatMap(({ Actions }) => Actions.toSorted((a, b) => a.RunOrder - b.RunOrder));
-    expect(order.map(({ Name, RunOrder }) => `${RunOrder} ${Name.replace('Summarizer', '')}`)).toEqual([
+    expect(order.map(({ Name, RunOrder }) => `${RunOrder} ${Name.replace(/^Summarizer|^.*\./, '')}`)).toEqual([
       '1 Verify',
       '2 Prepare',
       '3 Deploy',
