@@ -10,14 +10,24 @@ import { Subscription } from './subscription.js';
 
 /** The note on a stored run whose usage Marketplace has. */
 const BILLED = 'billed';
-/** The most that one record takes. */
+/** The most that a record takes as a whole number, which is the only form that the SDK has. */
 const MAX_QUANTITY = 2 ** 31 - 1;
-/** A session that is retrying stays alive at the buyer's cost, so it gives up long before Marketplace's six hours. */
-const RETRIES = { retries: Infinity, minTimeout: 200, maxTimeout: 30_000, maxRetryTime: 30 * 60_000, randomize: true };
+/**
+ * The pause is short enough that an instance that is told to stop tries again while it drains. A session that is
+ * retrying stays alive at the buyer's cost, so it gives up long before Marketplace's six hours.
+ */
+const RETRIES = { retries: Infinity, minTimeout: 200, maxTimeout: 10_000, maxRetryTime: 30 * 60_000, randomize: true };
+
+/** What one run owes in one dimension. */
+interface Charge {
+  readonly label: string;
+  readonly record: MeterUsageCommand;
+}
 
 export async function openUsage(terms: BillingTerms): Promise<Billing> {
   const meter = new Meter(terms);
   await meter.subscription.open();
+  process.on('exit', () => meter.writeOff());
   return meter;
 }
 
@@ -26,17 +36,23 @@ export async function openUsage(terms: BillingTerms): Promise<Billing> {
  *
  * A record is made of nothing but what the run has on record, its token and time included. Whichever instance sends
  * it, however often, sends the same request, and Marketplace counts that once.
+ *
+ * The reply does not wait for the record. If it did, an instance that died between the two would bill for a call that
+ * its caller saw fail.
  */
 class Meter implements Billing {
-  readonly subscription = new Subscription(() => this.#dryRun());
+  readonly subscription = new Subscription(() => this.#dryRun().then(() => this.#sendOverdue()));
   readonly #client = new MarketplaceMeteringClient(CLIENT_SETTINGS);
   readonly #taken = new WeakSet<Run>();
-  #sending = 0;
+  readonly #owed = new Set<Charge>();
+  /** Those that wait for Marketplace to confirm the subscription again. */
+  readonly #overdue: Charge[] = [];
+  #tasks = 0;
 
   constructor(private readonly terms: BillingTerms) {}
 
   get busy(): boolean {
-    return this.#sending > 0;
+    return this.#tasks > 0;
   }
 
   admit(): Promise<void> {
@@ -46,51 +62,76 @@ class Meter implements Billing {
   collect(run: Run): void {
     if (run.status !== 'completed' || run.notes?.has(BILLED) || this.#taken.has(run)) return;
     this.#taken.add(run);
-    this.#sending++;
-    void this.#bill(run).finally(() => this.#sending--);
+    this.#stayBusyFor(this.#bill(run));
+  }
+
+  /** Logs what this instance will never send. */
+  writeOff(): void {
+    for (const charge of this.#owed) report('usage not billed', charge, 'The instance stopped.');
   }
 
   async #bill(run: Run): Promise<void> {
-    const sent = await Promise.all(this.#recordsOf(run).map((record) => this.#send(run, record)));
-    if (sent.includes(false)) this.#taken.delete(run);
+    const charges = this.#chargesOf(run);
+    await Promise.all(
+      charges.map((charge) =>
+        this.#send(charge).catch((error) => {
+          this.#overdue.push(charge);
+          report('usage not billed yet', charge, error);
+        }),
+      ),
+    );
+    const isPaid = charges.length > 0 && !charges.some((charge) => this.#owed.has(charge));
     // The note only saves the next reader a request, so nothing is lost with it.
-    else if (run.stored && sent.length > 0) await run.note(BILLED, true).catch(() => {});
+    if (run.stored && isPaid) await run.note(BILLED, true).catch(() => {});
   }
 
-  #recordsOf({ start, usage = {}, updatedAt }: Run): MeterUsageCommand[] {
+  /** Once each: a record that is refused while the dry run passes will always be. */
+  #sendOverdue(): void {
+    for (const charge of this.#overdue.splice(0)) {
+      this.#stayBusyFor(
+        this.#send(charge).catch((error) => {
+          this.#owed.delete(charge);
+          report('usage not billed', charge, error);
+        }),
+      );
+    }
+  }
+
+  #stayBusyFor(task: Promise<void>): void {
+    this.#tasks++;
+    void task.finally(() => this.#tasks--);
+  }
+
+  #chargesOf({ start, stored, label, usage = {}, updatedAt }: Run): Charge[] {
     const metered = new Map(Object.entries(usage));
     // A caller picks the id of a call that may be repeated, and must not get other work for free by reusing it.
-    const call = derivedId(start.id, start.skill, JSON.stringify(start.input));
+    // The store gives an id to one run at a time. Without it, only the request says whether this is a repeat.
+    const work = stored ? start.createdAt : [start.skill, start.input, start.conversation.messages];
+    const call = derivedId(start.id, JSON.stringify(work));
     return Object.entries(this.terms.dimensions).flatMap(([dimension, skills]) => {
       const quantity = (metered.get(dimension) ?? 0) + Number(skills.includes(start.skill));
-      return Array.from(
-        { length: Math.ceil(quantity / MAX_QUANTITY) },
-        (_, part) =>
-          new MeterUsageCommand({
-            ProductCode: this.terms.productCode,
-            Timestamp: new Date(updatedAt),
-            UsageDimension: dimension,
-            UsageQuantity: Math.min(quantity - part * MAX_QUANTITY, MAX_QUANTITY),
-            ClientToken: derivedId(call, dimension, String(part)),
-          }),
-      );
+      return Array.from({ length: Math.ceil(quantity / MAX_QUANTITY) }, (_, part) => ({
+        label,
+        record: new MeterUsageCommand({
+          ProductCode: this.terms.productCode,
+          Timestamp: new Date(updatedAt),
+          UsageDimension: dimension,
+          UsageQuantity: Math.min(quantity - part * MAX_QUANTITY, MAX_QUANTITY),
+          ClientToken: derivedId(call, dimension, String(part)),
+        }),
+      }));
     });
   }
 
-  /** Says whether the record needs no further try. */
-  async #send(run: Run, record: MeterUsageCommand): Promise<boolean> {
-    try {
-      await pRetry(() => this.#client.send(record), { ...RETRIES, shouldRetry: ({ error }) => this.#mayPass(error) });
-      return true;
-    } catch (caught) {
-      const error = caught as Error;
-      // The caller repeated a call that an earlier instance had completed, at another time, and billed.
-      if (error.name === 'IdempotencyConflictException') return true;
-      const { UsageDimension: dimension, UsageQuantity: quantity } = record.input;
-      log('error', 'usage not billed', { run: run.label, dimension, quantity, reason: String(error) });
-      flushLog();
-      return error.name === 'TimestampOutOfBoundsException';
-    }
+  async #send(charge: Charge): Promise<void> {
+    this.#owed.add(charge);
+    const send = () =>
+      this.#client.send(charge.record).catch((error: Error) => {
+        // The caller repeated a call that an earlier instance had completed, at another time, and billed.
+        if (error.name !== 'IdempotencyConflictException') throw error;
+      });
+    await pRetry(send, { ...RETRIES, shouldRetry: ({ error }) => this.#mayPass(error) });
+    this.#owed.delete(charge);
   }
 
   /** Whatever stops records, short of AWS's own trouble, must stop new work too. */
@@ -114,4 +155,10 @@ class Meter implements Billing {
       if (!error.name.startsWith('DryRunOperation')) throw error;
     });
   }
+}
+
+function report(message: string, { label, record: { input } }: Charge, reason: unknown): void {
+  const { UsageDimension: dimension, UsageQuantity: quantity } = input;
+  log('error', message, { run: label, dimension, quantity, reason: String(reason) });
+  flushLog();
 }

@@ -231,13 +231,14 @@ describe('usage pricing', () => {
 
   test('bills a repeated A2A message once, on any instance, but not other work under its id', async () => {
     const aws = await buyerAccount();
-    for (const words of [3, 3, 20]) {
+    const three = { data: { words: 3 } };
+    for (const parts of [[three], [three], [{ data: { words: 20 } }], [three, { text: 'And this.' }]]) {
       const server = await serve(app, 'a2a', aws.env);
       const message = {
         messageId: 'm',
         contextId: 'c',
         role: 'ROLE_USER',
-        parts: [{ data: { words } }],
+        parts,
         metadata: { skill: 'summarize' },
       };
       const send = () =>
@@ -246,7 +247,7 @@ describe('usage pricing', () => {
         expect(reply.result.task.status.state).toBe('TASK_STATE_COMPLETED');
       await server.stop(5000);
     }
-    expect(aws.bill()).toEqual({ calls: 2, words: 23 });
+    expect(aws.bill()).toEqual({ calls: 3, words: 26 });
   });
 
   test('does not start without a subscription, but does when it is only throttled', async () => {
@@ -262,18 +263,54 @@ describe('usage pricing', () => {
     }
   });
 
-  test('refuses new work once its records are denied, and logs what went unbilled', async () => {
+  test('refuses new work once its records are denied, and sends them when it is let in again', async () => {
     const aws = await buyerAccount();
     const server = await serve(app, 'http', aws.env);
     aws.intercept = () => aws.refuse('AccessDeniedException');
     await server.post(summarize(0));
     await expect
       .poll(server.logs)
-      .toContainEqual(expect.objectContaining({ message: 'usage not billed', dimension: 'calls', quantity: 1 }));
+      .toContainEqual(expect.objectContaining({ message: 'usage not billed yet', dimension: 'calls', quantity: 1 }));
     expect((await server.post(summarize(0))).error.code).toBe('not_entitled');
 
     aws.intercept = undefined;
     expect(await server.post(summarize(0))).toEqual({ output: 'done' });
+    await idle(server);
+    expect(aws.bill()).toEqual({ calls: 2 });
+  });
+
+  test('gives up a record that is refused twice, and logs that and what it still owes when it stops', async () => {
+    const aws = await buyerAccount();
+    const server = await serve(app, 'http', aws.env);
+    aws.intercept = ({ UsageDimension }, perform) =>
+      UsageDimension === 'words' ? aws.refuse('InvalidUsageDimensionException') : perform();
+    for (const words of [1, 2, 3]) {
+      await server.post(summarize(words));
+      await idle(server);
+    }
+    await server.stop(5000);
+
+    const tried = aws.requests.filter(({ UsageDimension }) => UsageDimension === 'words');
+    expect(tried.map(({ UsageQuantity }) => UsageQuantity).sort((a, b) => a - b)).toEqual([1, 1, 2, 2, 3]);
+    const lost = () => server.logs().filter(({ message }) => message === 'usage not billed');
+    await expect.poll(lost, EVENTUALLY).toMatchObject([
+      { quantity: 1, reason: expect.stringContaining('InvalidUsageDimension') },
+      { quantity: 2, reason: expect.stringContaining('InvalidUsageDimension') },
+      { quantity: 3, reason: 'The instance stopped.' },
+    ]);
+  });
+
+  test('goes on sending a record after it is told to stop', async () => {
+    const aws = await buyerAccount();
+    const server = await serve(app, 'http', aws.env);
+    aws.intercept = () => aws.refuse('InternalServiceErrorException', 500);
+    await server.post(summarize(0));
+    const stopped = server.stop(20_000);
+    await expect.poll(async () => (await server.post(summarize(0, true))).error.code, EVENTUALLY).toBe('busy');
+
+    aws.intercept = undefined;
+    await stopped;
+    expect(aws.bill()).toEqual({ calls: 1 });
   });
 });
 
