@@ -4,13 +4,16 @@ import type { Grant } from './grants.js';
 /** Marketplace has one Region, and keeps every seller's images in one account of its own. */
 const CATALOG = 'arn:aws:aws-marketplace:us-east-1:*:AWSMarketplace';
 const REPOSITORIES = 'arn:aws:ecr:us-east-1:709825985650:repository';
+const IN_PRIVATE_ECR = /^(\d{12})\.dkr\.ecr(?:-fips)?\.([a-z0-9-]+)\.amazonaws\.com\/([^:@]+)/;
+const PULL = ['ecr:BatchGetImage', 'ecr:GetDownloadUrlForLayer'];
 
 /**
  * The least that `hireable release` needs to add a version to a listing that exists.
  *
  * It cannot create a listing, change text or prices, go public or make an offer: those are for a person.
  */
-export function releaseGrants({ listing, name }: Pick<Product, 'listing' | 'name'>): Grant[] {
+export function releaseGrants(product: Product): Grant[] {
+  const { listing, name } = product;
   const isContainer = listing.deployment === 'container';
   const entity = `${CATALOG}/${isContainer ? 'ContainerProduct' : 'SaaSProduct'}/${listing.productId ?? '*'}`;
   const changeSets = `${CATALOG}/ChangeSet/*`;
@@ -41,7 +44,7 @@ export function releaseGrants({ listing, name }: Pick<Product, 'listing' | 'name
   const registry: Grant[] = [
     {
       sid: 'LogInToRegistry',
-      reason: "Logs in to Marketplace's registry.",
+      reason: 'Logs in to ECR.',
       actions: ['ecr:GetAuthorizationToken'],
       resources: ['*'],
       wildcard: 'The action takes no resource.',
@@ -55,12 +58,19 @@ export function releaseGrants({ listing, name }: Pick<Product, 'listing' | 'name
         'ecr:UploadLayerPart',
         'ecr:CompleteLayerUpload',
         'ecr:PutImage',
-        'ecr:BatchGetImage',
-        'ecr:GetDownloadUrlForLayer',
+        ...PULL,
       ],
       resources: [`${REPOSITORIES}/*/${listing.repository ?? name.toLowerCase()}`],
       wildcard: "Marketplace chooses the seller's prefix.",
     },
   ];
-  return isContainer ? [...catalog, ...registry] : catalog;
+  return isContainer ? [...catalog, ...registry, ...sourceGrants(product)] : catalog;
+}
+
+/** For a base or an `image` source in a private ECR repository. */
+function sourceGrants({ source, image }: Product): Grant[] {
+  const [, account, region, repository] = IN_PRIVATE_ECR.exec(source.kind === 'image' ? source.uri : image.base) ?? [];
+  if (!repository) return [];
+  const resources = [`arn:aws:ecr:${region}:${account}:repository/${repository}`];
+  return [{ sid: 'PullSource', reason: 'Pulls the image that the release is made from.', actions: PULL, resources }];
 }
