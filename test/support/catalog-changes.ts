@@ -33,12 +33,13 @@ export const PRODUCT_CHANGES = {
     product.Description = { ProductTitle, ProductCode: `code-${product.id}`, Visibility: 'Draft' };
     Object.assign(product, { Repositories: [], Dimensions: [], Versions: [], Targeting: null });
   },
-  UpdateInformation(product, { LogoUrl, SupportDescription, VideoUrls: Videos, AdditionalResources, ...description }) {
+  UpdateInformation(product, { LogoUrl, SupportDescription, VideoUrls, AdditionalResources, ...description }) {
     const given = { ...description, LogoUrl, SupportDescription };
     const isFirst = !product.Description.ShortDescription;
     need(!isFirst || FIRST_INFORMATION.every((field) => given[field]?.length > 0), 'INVALID_INPUT');
     Object.assign(product.Description, description);
     product.SupportInformation = { Description: SupportDescription };
+    const Videos = VideoUrls.map((Url) => ({ Type: 'Link', Url }));
     product.PromotionalResources = { LogoUrl: 'https://logos.invalid/rehosted.png', Videos, AdditionalResources };
   },
   AddDimensions(product, dimensions) {

@@ -27,7 +27,7 @@ export default function (command: Command): void {
       '--env-file <file>',
       "real values for the product's variables, for its examples (default: .env in its folder)",
     )
-    .option('--out <dir>', 'the folder to write the final kit into, as release/', 'hireable.out')
+    .option('--out <folder>', 'where release/, the final kit, goes', 'hireable.out')
     .addOption(new Option('--update-listing', "only send the listing's text and test accounts").conflicts(OF_A_VERSION))
     .addOption(
       new Option('--public', 'only ask AWS to make the listing public').conflicts([...OF_A_VERSION, 'updateListing']),

@@ -88,7 +88,7 @@ export class Catalog {
       ChangeSetName: nameOf(request),
       // The token covers a set that is too new to be listed. It moves on after each one that has ended, since
       // Marketplace might answer the old token with the old failure.
-      ClientRequestToken: hashOf([request.changes, attempts.map(({ ChangeSetId }) => String(ChangeSetId)).sort()]),
+      ClientRequestToken: hashOf([request.identity, attempts.map(({ ChangeSetId }) => String(ChangeSetId)).sort()]),
     });
     return (await this.#client.send(command)).ChangeSetId;
   }

@@ -3,7 +3,8 @@ import type { Product } from '../../product/product.js';
 import { type Change, createListing } from '../kit/changes.js';
 import { repositoryName, titleOf } from '../kit/edition.js';
 import type { Catalog, Request } from './catalog.js';
-import { findRepository, type LiveListing, readListing } from './live-listing.js';
+import { findRepository, type LiveListing, readListing, requireSamePricing } from './live-listing.js';
+import { describeTerms } from './offer-terms.js';
 import { publicOffers } from './offers.js';
 import type { Step } from './plan.js';
 import { recordProductId } from './product-id.js';
@@ -11,6 +12,7 @@ import { recordProductId } from './product-id.js';
 /** How a listing comes to be. */
 export interface Creation {
   readonly step: Step;
+  readonly notes: readonly string[];
   /** The listing, where an earlier run made it and only its id is missing from the product file. */
   readonly existing?: LiveListing;
   perform(): Promise<LiveListing>;
@@ -22,23 +24,23 @@ export async function planCreation(catalog: Catalog, product: Product, draft?: L
   const request: Request = {
     label: 'create the listing',
     // Not the text: a seller may well edit that between a kill and the next run.
-    identity: ['create', repository],
+    identity: ['create', repository, draft?.id],
     changes: draft ? await remainingChanges(catalog, product, draft) : createListing(product),
   };
   const earlier = await catalog.find(request);
   if (!earlier && !draft) await refuseTwin(catalog, product);
 
-  const { model, dimensions } = product.listing.pricing;
-  const keys = Object.keys(dimensions).join(', ');
+  const { pricing, eulaUrl } = product.listing;
   const text =
     `${draft ? `Make the Draft ${draft.id}` : 'Create'} a Limited listing "${titleOf(product)}", with the repository ` +
-    `${repository} and a public offer with ${model} pricing${keys && ` by ${keys}`}`;
+    `${repository} and a public offer with ${pricing.model} pricing`;
   const result = async () => {
     const { Product: created } = await catalog.apply(request);
     return readListing(catalog, String(draft?.id ?? created));
   };
   return {
     step: earlier ? { text: `Go on with the listing of change set ${earlier.ChangeSetId}` } : { text, permanent: true },
+    notes: earlier ? [] : [describeTerms('The public offer', pricing, eulaUrl)],
     existing: earlier?.Status === 'SUCCEEDED' ? await result() : undefined,
     async perform() {
       const listing = await result();
@@ -66,12 +68,14 @@ async function refuseTwin(catalog: Catalog, product: Product): Promise<void> {
 
 /** What a new listing needs, less what the Draft has. */
 async function remainingChanges(catalog: Catalog, product: Product, draft: LiveListing): Promise<Change[]> {
+  const isPriced = Object.values(draft.dimensions).flat().length > 0;
+  if (isPriced) requireSamePricing(draft, product);
   const [offer] = await publicOffers(catalog, draft.id);
   const done = [
     'CreateProduct',
     offer && 'CreateOffer',
     findRepository(draft, product) && 'AddRepositories',
-    Object.values(draft.dimensions).flat().length > 0 && 'AddDimensions',
+    isPriced && 'AddDimensions',
     draft.allowlist.length > 0 && 'UpdateTargeting',
   ];
   return createListing(product, { productId: draft.id, offerId: offer?.EntityId }).filter(

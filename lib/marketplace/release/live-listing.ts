@@ -19,6 +19,10 @@ interface ProductDetails {
     readonly [field: string]: unknown;
   };
   readonly SupportInformation?: { readonly Description?: string };
+  readonly PromotionalResources?: {
+    readonly Videos?: readonly { readonly Url: string }[];
+    readonly AdditionalResources?: readonly { readonly Text: string; readonly Url: string }[];
+  };
   readonly Repositories?: readonly { readonly Url: string }[];
   readonly Dimensions?: readonly { readonly Key: string; readonly Types: readonly string[] }[];
   readonly Targeting?: { readonly PositiveTargeting?: { readonly BuyerAccounts?: readonly string[] } };
@@ -33,9 +37,12 @@ export async function readListing(catalog: Catalog, id: string) {
   const details = DetailsDocument as unknown as ProductDetails;
   const keysOf = (type: string) =>
     (details.Dimensions ?? []).flatMap(({ Key, Types }) => (Types.includes(type) ? Key : []));
+  const links = details.PromotionalResources;
   const text: Record<string, unknown> = {
     ...details.Description,
     SupportDescription: details.SupportInformation?.Description,
+    VideoUrls: (links?.Videos ?? []).map(({ Url }) => Url),
+    AdditionalResources: (links?.AdditionalResources ?? []).map(({ Text, Url }) => ({ Text, Url })),
   };
   return {
     id,

@@ -37,19 +37,20 @@ export function privateOffer(product: Product, terms: OfferTerms) {
   if (prices.length === 0) problems.push(`--price is needed, since no tier has a listed price for ${months} months`);
   if (problems.length > 0) throw new UsageError(problems.map((problem) => `${problem}.`).join('\n'));
 
-  const dimensions = prices.map(([key, price]) => [key, { price, prices: { [months]: price } }]);
+  const dimensions = prices.map(([key, price]) => [
+    key,
+    model === 'usage' ? { price } : { prices: { [months]: price } },
+  ]);
+  const offered: Pricing = { model, dimensions: Object.fromEntries(dimensions) };
   const validity = { Type: 'ValidityTerm', AgreementDuration: `P${Math.round((months * 365) / 12)}D` };
   const onOffer = (type: string, details: object) => offerChange(NEW_OFFER, type, details);
   return {
-    summary: [
-      `"${name}", for ${months} months, under ${eulaUrl ?? "Marketplace's standard contract"}:`,
-      ...prices.map(([key, price]) => `  ${key}: ${price} USD for ${model === 'usage' ? 'each unit' : 'the term'}`),
-    ].join('\n'),
+    summary: describeTerms(`"${name}", for ${months} months`, offered, eulaUrl),
     changes: (productId: string): Change[] => [
       createOffer(productId),
       onOffer('UpdateInformation', { Name: name, Description: name }),
       onOffer('UpdateTargeting', { PositiveTargeting: { BuyerAccounts: [...new Set(buyers)].sort() } }),
-      onOffer('UpdatePricingTerms', pricingTerms({ model, dimensions: Object.fromEntries(dimensions) })),
+      onOffer('UpdatePricingTerms', pricingTerms(offered)),
       // A contract's term is part of its price.
       ...(model === 'usage' ? [onOffer('UpdateValidityTerms', { Terms: [validity] })] : []),
       onOffer('UpdateLegalTerms', legalTerms(eulaUrl)),
@@ -57,6 +58,16 @@ export function privateOffer(product: Product, terms: OfferTerms) {
       onOffer('ReleaseOffer', {}),
     ],
   };
+}
+
+/** An offer's licence and every price in it, for the seller to see before saying yes. */
+export function describeTerms(offer: string, { dimensions }: Pricing, eulaUrl: string | undefined): string {
+  const prices = Object.entries(dimensions).flatMap(([key, { price, prices = {} }]) =>
+    price
+      ? `  ${key}: ${price} USD for each unit`
+      : Object.entries(prices).map(([months, total]) => `  ${key}: ${total} USD for a ${months}-month term`),
+  );
+  return [`${offer}, under ${eulaUrl ?? "Marketplace's standard contract"}`, ...prices].join('\n');
 }
 
 /** A usage offer prices every dimension. A contract offer has the tiers that were priced, or else all that are listed. */

@@ -90,7 +90,7 @@ async function planNewListing(job: Job, build: Build, draft?: LiveListing): Prom
   return {
     title: `Release ${product.name} ${product.version} on a new listing`,
     steps: [creation.step, ...stepsOf(versions)],
-    notes: notesOf(product, build),
+    notes: [...creation.notes, ...notesOf(product, build)],
     perform: async () => (await planVersions(job, build, await creation.perform())).perform(),
   };
 }

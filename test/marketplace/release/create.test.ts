@@ -28,6 +28,13 @@ describe('creating a listing', () => {
     expect(loadProduct(product.dir).listing.productId).toBe(product.listing.productId);
   });
 
+  test('shows every price before it asks', async () => {
+    const { catalog } = await sellerAccount();
+    const notes = async (pricing) => (await planCreation(catalog, productWith({ pricing }))).notes.join();
+    expect(await notes(USAGE)).toContain('calls: 0.01 USD for each unit\n  words: 0.0001 USD for each unit');
+    expect(await notes(CONTRACT)).toContain('team: 1200 USD for a 12-month term\n  company: 9000 USD');
+  });
+
   test.for(['open', 'done'])('joins an earlier request that is %s, even after the text was edited', async (state) => {
     const { aws, catalog } = await sellerAccount();
     const product = productWith();
@@ -43,14 +50,14 @@ describe('creating a listing', () => {
     expect(aws.sets).toHaveLength(1);
   });
 
-  test('makes one product when the earlier request is too new to be listed', async () => {
+  test('makes one product when the earlier request is too new to be listed, and the text was edited', async () => {
     const { aws, listed } = await sellerAccount();
     const product = productWith();
     aws.lagging = true;
     await expect((await planCreation(new Catalog({ timeoutMinutes: 0 }), product)).perform()).rejects.toThrow(
       'Gave up',
     );
-    await listed(product);
+    await listed(withListing(product, { title: 'Another title' }));
     expect(aws.sets).toHaveLength(1);
   });
 
@@ -66,6 +73,14 @@ describe('creating a listing', () => {
       `set listing.productId to ${id}. For a separate product, change listing.${key}`,
     );
     expect(aws.sets).toEqual([]);
+  });
+
+  test('leaves a Draft alone when it is priced otherwise than the product file', async () => {
+    const { aws, catalog } = await sellerAccount();
+    const { id } = aws.seed({ Visibility: 'Draft' }, { Dimensions: [{ Key: 'seats', Types: ['Entitled'] }] });
+    await expect(planCreation(catalog, productWith({ productId: id }), await readListing(catalog, id))).rejects.toThrow(
+      'has contract pricing by seats, but listing.pricing has free pricing',
+    );
   });
 
   test('finishes a Draft, and adds only what it lacks', async () => {

@@ -31,6 +31,16 @@ describe('updating the listing', () => {
     expect(live.Targeting.PositiveTargeting.BuyerAccounts).toEqual([REVIEWER, '111111111111']);
   });
 
+  test('shows that a link which was added in the portal would go', async () => {
+    const { catalog, product, live } = await limited();
+    live.PromotionalResources.Videos = [{ Type: 'Link', Url: 'https://example.com/demo' }];
+    live.PromotionalResources.AdditionalResources = [{ Type: 'Link', Text: 'FAQ', Url: 'https://example.com/faq' }];
+    expect((await planListingUpdate(catalog, product)).notes).toEqual([
+      'VideoUrls\n  was: ["https://example.com/demo"]\n  now: []',
+      'AdditionalResources\n  was: [{"Text":"FAQ","Url":"https://example.com/faq"}]\n  now: []',
+    ]);
+  });
+
   test('can return to an earlier text', async () => {
     const { update, live } = await limited();
     for (const title of ['One', 'Two', 'One']) await update({ title });
