@@ -1,4 +1,4 @@
-// What the bundler gives the MCP SDK in place of two things that it would load at start-up, and that are a third of it.
+// What the bundler gives the MCP SDK in place of two things that are slow to load.
 import type { jsonSchemaValidator } from '@modelcontextprotocol/server';
 
 /** In place of ajv. The SDK validates only elicited answers with it, and the run does that with the skill's own schema. */
