@@ -61,7 +61,7 @@ export async function buildApp(product: Product): Promise<BuiltApp> {
       layers,
       inputs,
       packages: [...describePackages(bundled, 'bundled'), ...(installed?.packages ?? [])],
-      warnings,
+      warnings: [...warnings, ...(installed?.warnings ?? [])],
     };
     const folders = [...new Set(source.inputs.filter(isOwn).map(dirname))];
     const paths = [...inputs, ...folders, ...watched, ...resolutionFiles([product.dir, ...folders])];

@@ -66,7 +66,7 @@ function survey({ paths, parts = [] }: Origin) {
   let lastChange = 0;
   // The toolkit's own files stand for its version.
   const stamps = [builtFile('lib/image/cache.js'), ...paths, ...parts.map(memoFile)].map((path, index) => {
-    const stats = fs.statSync(path, { throwIfNoEntry: false });
+    const stats = statOf(path);
     if (!stats) return '';
     // A folder's own times move whenever output or an editor's swap file lands in it.
     if (stats.isDirectory()) return fs.readdirSync(path).filter(isSourceName).join('/');
@@ -76,8 +76,17 @@ function survey({ paths, parts = [] }: Origin) {
   return { stamp: hashOf(stamps), lastChange };
 }
 
+/** A path is also gone when a file has taken the place of a folder above it. */
+function statOf(path: string): fs.Stats | undefined {
+  try {
+    return fs.statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
 function isSourceName(name: string): boolean {
-  return !name.startsWith('.') && !name.endsWith('.out');
+  return !/^(hireable|cdk)\.out$|^\.(hireable|DS_Store)|\.sw[a-p]$/.test(name);
 }
 
 export function writeAtomically(file: string, content: string | Uint8Array): void {
@@ -134,7 +143,7 @@ export function sweepCache(): void {
     (Date.now() - (fs.statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0)) / DAY_MS;
   if (daysOld(cachePath('swept')) < 1) return;
   writeAtomically(cachePath('swept'), '');
-  for (const area of ['scratch', 'memos', 'apps', 'trees', 'layers', 'packages', 'handlers']) {
+  for (const area of ['scratch', 'memos', 'apps', 'trees', 'layers', 'handlers']) {
     const names = fs.existsSync(cachePath(area)) ? fs.readdirSync(cachePath(area)) : [];
     for (const name of names.filter((each) => ENTRY_NAME.test(each))) {
       const path = cachePath(area, name);

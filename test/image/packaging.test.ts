@@ -359,6 +359,13 @@ describe('native code', () => {
     await expect(using(files)).rejects.toThrow(/addon 1.0.0 has native code.*Dockerfile/);
   });
 
+  test('a program for the host is left out, with a warning', async () => {
+    const app = await using(packageAt('node_modules/addon', {}, { 'bin/ffmpeg': X64 }));
+
+    expect(await filesOf(app.layers)).not.toHaveProperty(['node_modules/addon/bin/ffmpeg']);
+    expect(app.warnings).toEqual([expect.stringContaining('bin/ffmpeg of addon')]);
+  });
+
   test('an optional addon with no arm64 build is left out', async () => {
     const files = {
       ...packageAt('node_modules/addon', { optionalDependencies: { faster: '1' } }),

@@ -56,6 +56,15 @@ export class Arm64Packages {
     return this.allFilesOf(owner).filter((path) => !foreign.has(path));
   }
 
+  /** A program that was downloaded for the host may be a fallback that never runs, so it does not stop a build. */
+  warningsOf(owner: Package): string[] {
+    const [binary] = this.binariesOf(owner);
+    if (!binary || this.hasArm64Binary(owner) || isLinuxFamily(owner)) return [];
+    return [
+      `Left ${binary.path} of ${owner.name} out of the image: it is not for arm64. If it is needed, use a dockerfile source.`,
+    ];
+  }
+
   private hasArm64Binary(owner: Package): boolean {
     return this.binariesOf(owner).some(({ isArm64 }) => isArm64);
   }

@@ -18,13 +18,14 @@ export interface Part {
   readonly dir: string;
   readonly layer: LayerFile;
   readonly packages: readonly ShippedPackage[];
+  readonly warnings: readonly string[];
 }
 
 /** Files that are not code: prompts, templates, data. */
 export function packData(files: FileMap): Promise<Part> {
   return cachedPart(hashOf(['data', [...files]]), async (tree) => {
     const layer = await packLayer('files', copyFiles(files, tree));
-    return { layer, treeId: layer.diffId, packages: [], paths: [...files.values()] };
+    return { layer, treeId: layer.diffId, packages: [], warnings: [], paths: [...files.values()] };
   });
 }
 
@@ -63,21 +64,22 @@ export function packInstalled(
       layer,
       treeId: [layer.diffId, process.platform, process.arch, [...hostFiles.keys()]],
       packages: describePackages(forImage.values(), 'installed'),
+      warnings: [...forImage.values()].flatMap((owner) => arm64.warningsOf(owner)),
       paths: [...resolutionFiles([projectDir]), ...folders, ...copyOf.keys()],
     };
   });
 }
 
-type Packed = Pick<Part, 'layer' | 'packages'> & { readonly treeId: unknown; readonly paths: readonly string[] };
+type Packed = Omit<Part, 'key' | 'dir'> & { readonly treeId: unknown; readonly paths: readonly string[] };
 
 /** `pack` fills a folder, which is then kept under `treeId`. */
 function cachedPart(key: string, pack: (tree: string) => Promise<Packed>): Promise<Part> {
   return memoized(key, () =>
     withScratch(async (scratch) => {
       const tree = join(scratch, 'tree');
-      const { layer, packages, treeId, paths } = await pack(tree);
+      const { treeId, paths, ...packed } = await pack(tree);
       const dir = publish(tree, 'trees', hashOf(treeId));
-      return { value: { key, dir, layer, packages }, paths, outputs: [dir, layer.file] };
+      return { value: { key, dir, ...packed }, paths, outputs: [dir, packed.layer.file] };
     }),
   );
 }
