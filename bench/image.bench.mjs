@@ -37,7 +37,16 @@ function project({ source, packages, install, base }) {
   const npmCache = folder();
   execFileSync(
     'npm',
-    ['install', '--ignore-scripts', '--no-audit', '--loglevel=error', '--cache', npmCache, ...packages],
+    [
+      'install',
+      '--ignore-scripts',
+      '--no-audit',
+      '--omit-lockfile-registry-resolved=false',
+      '--loglevel=error',
+      '--cache',
+      npmCache,
+      ...packages,
+    ],
     { cwd: dir },
   );
   return { dir, npmCache };

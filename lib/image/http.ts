@@ -1,5 +1,7 @@
+import { type IncomingMessage, request as plainRequest } from 'node:http';
+import { request as secureRequest } from 'node:https';
 import { Readable } from 'node:stream';
-import { EnvHttpProxyAgent, request } from 'undici';
+import { getProxyForUrl } from 'proxy-from-env';
 import { HireableError } from '../errors.js';
 import { TemporaryError } from './retry.js';
 
@@ -17,9 +19,8 @@ export interface Reply {
   readonly body: AsyncIterable<Uint8Array>;
 }
 
-const TEMPORARY_CODES = /^(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT|EAI_AGAIN|UND_ERR_(SOCKET|RES_.*|.*TIMEOUT))$/;
-
-let proxies: EnvHttpProxyAgent | undefined;
+const TEMPORARY_CODES = new Set(['ECONNRESET', 'ECONNABORTED', 'EPIPE', 'ETIMEDOUT', 'EAI_AGAIN']);
+const MAX_SILENCE_MS = 120_000;
 
 export function isLoopback(hostname: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
@@ -30,22 +31,42 @@ export async function exchange(url: URL, { method, headers, body }: Call): Promi
   const explain = (error: NodeJS.ErrnoException) => {
     if (error instanceof HireableError) return error;
     const message = `${method} to ${url.host} failed: ${error.message || error.code}`;
-    return TEMPORARY_CODES.test(error.code ?? '') ? new TemporaryError(message) : new HireableError(message);
+    return TEMPORARY_CODES.has(error.code ?? '') ? new TemporaryError(message) : new HireableError(message);
   };
-  const response = await request(url, {
+  const proxy = !isLoopback(url.hostname) && getProxyForUrl(url.href);
+  const request = (url.protocol === 'https:' ? secureRequest : plainRequest)(url, {
     method,
     headers: { 'user-agent': 'hireable', ...headers },
-    body: typeof body === 'function' ? Readable.from(body(), { objectMode: false }) : body,
-    dispatcher: isLoopback(url.hostname) ? undefined : (proxies ??= new EnvHttpProxyAgent()),
-  }).catch((error) => Promise.reject(explain(error)));
+    agent: proxy ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy) : undefined,
+    timeout: MAX_SILENCE_MS,
+  });
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    request.on('response', resolve).on('error', (error) => reject(explain(error)));
+    request.on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
+      if (statusCode !== 200)
+        reject(new HireableError(`The proxy refused a tunnel to ${url.host} with ${statusCode}.`));
+    });
+    request.on('timeout', () => request.destroy(new TemporaryError(`${url.host} stopped answering ${method}.`)));
+    if (typeof body !== 'function') return void request.end(body);
+    const source = Readable.from(body(), { objectMode: false }).on('error', (error) => request.destroy(error));
+    source.pipe(request).on('close', () => source.destroy());
+  });
   async function* chunks() {
     try {
-      yield* response.body;
+      yield* response;
     } catch (error) {
       throw explain(error as Error);
+    } finally {
+      // A refusal can come while the body is still being sent.
+      if (!request.writableEnded) request.destroy();
     }
   }
-  return { url, status: response.statusCode, header: (name) => response.headers[name]?.toString(), body: chunks() };
+  return {
+    url,
+    status: response.statusCode ?? 0,
+    header: (name) => response.headers[name]?.toString(),
+    body: chunks(),
+  };
 }
 
 export async function readBody({ url, body }: Reply, limit: number): Promise<Buffer> {

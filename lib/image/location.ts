@@ -1,4 +1,4 @@
-// Each place is loaded only when it is used: the registry client alone takes longer to load than a layout to read.
+// The code for each place is loaded only when it is used.
 
 import { HireableError } from '../errors.js';
 import type { Image } from './image.js';

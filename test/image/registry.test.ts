@@ -190,5 +190,5 @@ test('a remote registry is reached through the proxy', async () => {
   );
 
   expect(tunnels).toEqual(['registry.invalid:443']);
-  expect([code, stderr]).toEqual([1, expect.stringMatching(/^GET to registry.invalid failed: .*403/m)]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/proxy refused a tunnel to registry.invalid with 403/)]);
 });
