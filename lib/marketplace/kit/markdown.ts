@@ -20,9 +20,11 @@ function sourceOf(content: Content): string {
   return content === false || content === undefined ? '' : oneLine(String(content)).replace(MARKUP, '\\$&');
 }
 
-/** Write `{{name}}` for inline code, since a template literal cannot hold a bare backtick. */
+/** One line, however the template is wrapped. `{{name}}` is inline code, as a template cannot hold a bare backtick. */
 export function md(markup: TemplateStringsArray, ...values: Content[]): Markdown {
-  const parts = markup.map((part, index) => part.replace(/\{\{|\}\}/g, '`') + sourceOf(values[index]));
+  const parts = markup.map(
+    (part, index) => part.replace(/\n */g, ' ').replace(/\{\{|\}\}/g, '`') + sourceOf(values[index]),
+  );
   return new Markdown(parts.join('').trim());
 }
 

@@ -34,7 +34,9 @@ export function apiGuide(edition: Edition, api: HostedApi): Guide {
     {
       title: 'Security review',
       parts: [
-        md`**Every call's input leaves your account**, for ${code(new URL(api.endpoint).host)}. The seller's terms say what is kept there, and for how long. The seller gets no access to your account, where only the target, its credential and the policy above are added.`,
+        md`**Every call's input leaves your account**, for ${code(new URL(api.endpoint).host)}. The seller's terms say
+          what is kept there, and for how long. The seller gets no access to your account, where only the target, its
+          credential and the policy above are added.`,
         outboundTable(product.listing),
       ],
     },
@@ -61,7 +63,8 @@ function overview({ product }: Edition, api: HostedApi): Section {
   return {
     title: 'How it connects',
     parts: [
-      md`The seller runs the product at ${code(api.endpoint)}, which speaks ${CONTRACTS[product.protocols[0]].label} and takes ${credentials}. You deploy nothing: you add it to your AgentCore gateway.`,
+      md`The seller runs the product at ${code(api.endpoint)}, which speaks ${CONTRACTS[product.protocols[0]].label} and
+        takes ${credentials}. You deploy nothing: you add it to your AgentCore gateway.`,
       {
         kind: 'diagram',
         boundary: 'Your AWS account',
@@ -74,8 +77,11 @@ function overview({ product }: Edition, api: HostedApi): Section {
       },
       md`Before you start, you need:`,
       bullets(
-        md`**A subscription** on AWS Marketplace, and credentials from ${link("the seller's sign-up page", api.registrationUrl)}. ${api.quickLaunch && 'Quick Launch puts them in your Secrets Manager.'}`,
-        md`**A gateway**, in any Region, and permission to create targets and credential providers and to add a policy to its role.`,
+        md`**A subscription** on AWS Marketplace, and credentials from
+          ${link("the seller's sign-up page", api.registrationUrl)}.
+          ${api.quickLaunch && 'Quick Launch puts them in your Secrets Manager.'}`,
+        md`**A gateway**, in any Region, and permission to create targets and credential providers and to add a policy
+          to its role.`,
         md`**The AWS CLI**, version 2.36 or later, in bash or zsh.`,
       ),
     ],
@@ -134,9 +140,11 @@ function register(edition: Edition, api: HostedApi, kind: 'oauth2' | 'api-key'):
         ),
         grantGateway(policyOf(grants.map(policyStatement))),
       ),
-      md`${howItJoins(edition, protocol)} ${api.scopes.length > 0 && md`The gateway asks for the scopes ${codes(api.scopes)}.`}`,
+      md`${howItJoins(edition, protocol)}
+        ${api.scopes.length > 0 && md`The gateway asks for the scopes ${codes(api.scopes)}.`}`,
       commands(...createTarget(request)),
-      md`The status is {{READY}}, or else the reasons say what to mend. Your agent calls this URL, and the gateway's auth, policies and guardrails apply:`,
+      md`The status is {{READY}}, or else the reasons say what to mend. Your agent calls this URL, and the gateway's
+        auth, policies and guardrails apply:`,
       commands(`echo ${shellWord(url)}`),
       protocol === 'mcp' && md`When the seller announces new tools, have the gateway list them:`,
       protocol === 'mcp' && commands(SYNC_TARGET),

@@ -92,7 +92,9 @@ export function byHandSection(deployments: readonly Deployment[]): Section {
   return {
     title: 'Without CloudFormation',
     parts: [
-      md`These commands make what the template makes with its defaults, apart from the limit on log retention. Your values go into JSON here, so escape any quote or backslash in them. First the ${table ? 'table and the role' : 'role'}:`,
+      md`These commands make what the template makes with its defaults, apart from the limit on log retention. Your
+        values go into JSON here, so escape any quote or backslash in them. First the
+        ${table ? 'table and the role' : 'role'}:`,
       table !== undefined && commands(...createTable(table)),
       ...perProtocol(deployments, ({ resources: { trust, policy } }) => [
         commands(
@@ -100,7 +102,8 @@ export function byHandSection(deployments: readonly Deployment[]): Section {
           aws('iam put-role-policy', { ...POLICY, 'policy-document': { json: policy } }),
         ),
       ]),
-      md`Then the runtime. A new role takes a few seconds to become usable; if AgentCore refuses it, try again. **Keep the server protocol as it is printed**: with another, the runtime is created, and every call fails.`,
+      md`Then the runtime. A new role takes a few seconds to become usable; if AgentCore refuses it, try again. **Keep
+        the server protocol as it is printed**: with another, the runtime is created, and every call fails.`,
       ...perProtocol(deployments, ({ resources }) => [commands(createRuntime(resources.runtime))]),
       commands('RUNTIME_ID="${RUNTIME_ARN##*/}"', ...awaitCreation('get-agent-runtime', RUNTIME, 'failureReason')),
       md`Once it is {{READY}}, run the smoke test. To join your gateway, with the values set in that section:`,
@@ -109,7 +112,8 @@ export function byHandSection(deployments: readonly Deployment[]): Section {
         protocol === 'mcp' && md`After each upgrade of the runtime, have the gateway list its tools again:`,
         protocol === 'mcp' && commands(SYNC_TARGET),
         protocol === 'a2a' &&
-          md`A gateway does not rewrite the agent card. Set the runtime's variable {{${ENV.publicUrl}}} to the target's URL on the gateway, or clients will go around it.`,
+          md`A gateway does not rewrite the agent card. Set the runtime's variable {{${ENV.publicUrl}}} to the target's
+            URL on the gateway, or clients will go around it.`,
       ]),
       md`To remove the target, and then the rest:`,
       commands(...REMOVE_TARGET),

@@ -21,7 +21,8 @@ export function containerGuide(edition: Edition, deployments: readonly Deploymen
     ...heading(product, protocols, `Runs in your account, ${MARKETPLACE_REGION}`),
     draft: release
       ? undefined
-      : md`**Draft.** Marketplace has not assigned this version its image yet, so the commands ask for the repository. {{hireable release}} writes the final guide.`,
+      : md`**Draft.** Marketplace has not assigned this version its image yet, so the commands ask for the repository.
+        {{hireable release}} writes the final guide.`,
     sections: [
       overviewSection(edition, deployments),
       prerequisitesSection(edition),

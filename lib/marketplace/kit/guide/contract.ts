@@ -11,7 +11,8 @@ export function contractSection(edition: Edition): Section {
   return {
     title: 'Call it from your code',
     parts: [
-      md`Post to the stack's output {{RuntimeUrl}}, and ${auth}. Calls with one session id, of at least 33 characters, reach one microVM; it goes in the header {{X-Amzn-Bedrock-AgentCore-Runtime-Session-Id}}.`,
+      md`Post to the stack's output {{RuntimeUrl}}, and ${auth}. Calls with one session id, of at least 33 characters,
+        reach one microVM; it goes in the header {{X-Amzn-Bedrock-AgentCore-Runtime-Session-Id}}.`,
       ...perProtocol(
         kitProtocols(edition).map((protocol) => ({ protocol })),
         ({ protocol }) => [PLATFORM[protocol], runsOurCode(edition.product) && ourServer(edition, protocol)],
@@ -21,7 +22,8 @@ export function contractSection(edition: Edition): Section {
 }
 
 const PLATFORM: Record<Protocol, Markdown> = {
-  mcp: md`It speaks MCP over Streamable HTTP. Up to version 2025-11-25, {{Mcp-Session-Id}} picks the microVM in place of that header.`,
+  mcp: md`It speaks MCP over Streamable HTTP. Up to version 2025-11-25, {{Mcp-Session-Id}} picks the microVM in place of
+    that header.`,
   a2a: md`It speaks A2A over JSON-RPC. The agent card is at ${code(AGENT_CARD_PATH.slice(1))} under that URL.`,
   http: md`It takes and gives JSON over plain HTTP.`,
   agui: md`It takes AG-UI's {{RunAgentInput}}, and streams events.`,
@@ -39,7 +41,8 @@ function ourServer({ offering }: Edition, protocol: Protocol): Markdown {
       );
     case 'a2a':
       return bullets(
-        md`**Request**: {{SendMessage}}, with the skill's name in {{message.metadata.skill}} and its input as a data part.`,
+        md`**Request**: {{SendMessage}}, with the skill's name in {{message.metadata.skill}} and its input as a data
+          part.`,
         md`**Result**: an artifact on a completed task.`,
         md`**Failure**: a failed task, whose status says why.`,
         store && md`**Later**: follow a task with {{GetTask}}. If it needs input, send a message with its {{taskId}}.`,
@@ -48,7 +51,8 @@ function ourServer({ offering }: Edition, protocol: Protocol): Markdown {
       return bullets(
         md`**Request**: {{skill}} and {{input}}. With {{Accept: text/event-stream}}, progress is streamed.`,
         md`**Result**: {{output}}.`,
-        md`**Failure**: {{error}}, with a {{code}} and a {{message}}. The status is still 200, since the platform hides the body of any other.`,
+        md`**Failure**: {{error}}, with a {{code}} and a {{message}}. The status is still 200, since the platform hides
+          the body of any other.`,
         store &&
           md`**Later**: a task or a question comes with a {{runId}}. Post that alone to poll, or with an {{answer}}.`,
       );

@@ -90,12 +90,16 @@ export function settingsSection({ product }: Edition, [first]: readonly Deployme
     parts: [
       table(['Parameter', 'Variable', 'Meaning', 'Default'], rows),
       byArn.length > 0 &&
-        md`A secret stays in your Secrets Manager, and the stack gets only its ARN. To rotate it, put a new value there; sessions that start afterwards use it. If your own KMS key encrypts it, the key's policy must let the runtime's role decrypt.`,
+        md`A secret stays in your Secrets Manager, and the stack gets only its ARN. To rotate it, put a new value there;
+          sessions that start afterwards use it. If your own KMS key encrypts it, the key's policy must let the
+          runtime's role decrypt.`,
       create.length > 0 &&
-        md`If you have no secret yet, save the value in the file named here, with no line break after it. Run this, then delete the file:`,
+        md`If you have no secret yet, save the value in the file named here, with no line break after it. Run this, then
+          delete the file:`,
       ...create.map((command) => commands(command)),
       plain.length > 0 &&
-        md`**${codes(plain)} reaches the container in clear.** CloudFormation hides it, but anyone allowed {{bedrock-agentcore:GetAgentRuntime}} can read it. To rotate it, deploy again with the new value.`,
+        md`**${codes(plain)} reaches the container in clear.** CloudFormation hides it, but anyone allowed
+          {{bedrock-agentcore:GetAgentRuntime}} can read it. To rotate it, deploy again with the new value.`,
     ],
   };
 }
@@ -118,7 +122,8 @@ export function deploySection({ product }: Edition, deployments: readonly Deploy
       ]),
       md`Then read what it made:`,
       commands(readOutput('RUNTIME_ARN', 'RuntimeArn'), readOutput('RUNTIME_ID', 'RuntimeId')),
-      md`To change ${settings.size > 0 ? 'a setting or one' : 'one'} of these, add it to the overrides as {{Name=value}}:`,
+      md`To change ${settings.size > 0 ? 'a setting or one' : 'one'} of these, add it to the overrides as
+        {{Name=value}}:`,
       table(['Parameter', 'Meaning'], options),
     ],
   };
@@ -149,7 +154,10 @@ export function lifecycleSection({ offering, release }: Edition, deployments: re
   return {
     title: 'Upgrade, roll back, remove',
     parts: [
-      md`To upgrade, save the newer version's template over the old one and deploy it. To roll back, do the same with the older one. Your parameters are kept, and any new one that is required goes in {{--parameter-overrides}}. The ARN and URLs stay the same, and a gateway lists the new tools. Sessions that are already open keep the old image until they end.`,
+      md`To upgrade, save the newer version's template over the old one and deploy it. To roll back, do the same with
+        the older one. Your parameters are kept, and any new one that is required goes in {{--parameter-overrides}}. The
+        ARN and URLs stay the same, and a gateway lists the new tools. Sessions that are already open keep the old image
+        until they end.`,
       ...perProtocol(deployments, ({ answers: { ImageUri } }) => [
         commands(deployCommand(deployments, release || !ImageUri ? {} : { ImageUri })),
       ]),
@@ -161,7 +169,8 @@ export function lifecycleSection({ offering, release }: Edition, deployments: re
       bullets(
         offering.needs.store && md`The table goes too, with any run that has not finished.`,
         md`The logs stay until they expire, and your secrets until you delete them.`,
-        md`In a VPC, AgentCore's network interfaces can stay for eight hours. Until then you cannot delete their subnets or security groups.`,
+        md`In a VPC, AgentCore's network interfaces can stay for eight hours. Until then you cannot delete their subnets
+          or security groups.`,
         md`Deleting the stack does not end your subscription. Cancel that on Marketplace.`,
       ),
     ],

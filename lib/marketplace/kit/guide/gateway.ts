@@ -53,7 +53,8 @@ export function gatewaySection(edition: Edition, deployments: readonly Deploymen
   return {
     title: 'Join your gateway',
     parts: [
-      md`A gateway gives your agents one endpoint and one place for access rules. This step is optional. It adds a target to your gateway, and to the gateway's role a policy that reaches this runtime alone.`,
+      md`A gateway gives your agents one endpoint and one place for access rules. This step is optional. It adds a
+        target to your gateway, and to the gateway's role a policy that reaches this runtime alone.`,
       ...gatewayValues(edition, ...(jwt ? provider : [])),
       ...perProtocol(deployments, ({ protocol, gatewayAnswers, resources }) => [
         commands(deployCommand(deployments, gatewayAnswers)),
@@ -61,21 +62,28 @@ export function gatewaySection(edition: Edition, deployments: readonly Deploymen
         codeBlock('json', showVariables(laidOut(targetRequest(resources.target).targetConfiguration))),
         outboundChoices(protocol, jwt),
       ]),
-      md`With no gateway yet, give {{Gateway=new}} in place of {{existing}}, and no id or role. The stack then makes one that has the settings this product needs, and IAM auth; its callers need {{bedrock-agentcore:InvokeGateway}}. Either way, this is the URL for your agent:`,
+      md`With no gateway yet, give {{Gateway=new}} in place of {{existing}}, and no id or role. The stack then makes one
+        that has the settings this product needs, and IAM auth; its callers need {{bedrock-agentcore:InvokeGateway}}.
+        Either way, this is the URL for your agent:`,
       commands(readOutput('GATEWAY_URL', 'GatewayUrl'), 'echo "${GATEWAY_URL}"'),
-      md`The gateway's inbound auth, policies and guardrails apply to each call that goes through it. They do not apply to a caller who may call the runtime directly, so allow that to few.`,
+      md`The gateway's inbound auth, policies and guardrails apply to each call that goes through it. They do not apply
+        to a caller who may call the runtime directly, so allow that to few.`,
     ],
   };
 }
 
 export function howItJoins(edition: Edition, protocol: Protocol): Markdown {
-  const untyped = md`The gateway must have **no protocol type**, as one of type MCP refuses it. The gateway does not list or search it, so give your agent its URL.`;
+  const untyped = md`The gateway must have **no protocol type**, as one of type MCP refuses it. The gateway does not
+    list or search it, so give your agent its URL.`;
   if (protocol === 'mcp') {
     const tool = gatewayToolName(baseTargetName(edition), edition.offering.skills[0]?.name ?? 'TOOL');
-    return md`This is an **MCP target**. The gateway lists and searches its tools with your others, under names such as ${code(tool)}. Models refuse a tool name over ${MAX_TOOL_NAME_LENGTH} characters, so **the target's name may have at most ${targetNameLimit(edition, protocol)}**.`;
+    return md`This is an **MCP target**. The gateway lists and searches its tools with your others, under names such as
+      ${code(tool)}. Models refuse a tool name over ${MAX_TOOL_NAME_LENGTH} characters, so **the target's name may have
+      at most ${targetNameLimit(edition, protocol)}**.`;
   }
   if (protocol === 'a2a') {
-    return md`This is a **passthrough target**, declared {{A2A}} and not {{CUSTOM}}: only then does the gateway know the messages, so that policies and guardrails work with no schema. ${untyped}`;
+    return md`This is a **passthrough target**, declared {{A2A}} and not {{CUSTOM}}: only then does the gateway know the
+      messages, so that policies and guardrails work with no schema. ${untyped}`;
   }
   const schema = edition.offering.openApi && protocol === 'http' && md`: the kit has ${kitFile('openapi.json')}`;
   return md`This is an **HTTP target**. ${untyped} Guardrails need a schema on the target${schema}.`;
@@ -120,7 +128,8 @@ export function longCallsSection({ skills }: Offering, protocols: readonly Proto
     }
     return (
       (asks || hasTasks) &&
-      md`${CONTRACTS[protocol].label} needs no gateway setting. A run that waits for an answer or goes on in the background has an id, and any session can continue it.`
+      md`${CONTRACTS[protocol].label} needs no gateway setting. A run that waits for an answer or goes on in the
+        background has an id, and any session can continue it.`
     );
   };
   const panes = protocols.map((protocol) => ({ protocol, body: parts(protocol) }));
@@ -144,7 +153,9 @@ export function registrySection({ offering }: Edition, protocols: readonly Proto
   return {
     title: 'Agent Registry',
     parts: [
-      md`If your organization's registry detects resources, the runtime appears there by itself, under a name that starts with {{aws-autodetected}}. To list it under the product's name, with what it can do, create a record from the kit's files:`,
+      md`If your organization's registry detects resources, the runtime appears there by itself, under a name that
+        starts with {{aws-autodetected}}. To list it under the product's name, with what it can do, create a record from
+        the kit's files:`,
       table(
         ['Protocol', 'Record type', 'Descriptor'],
         protocols.map((protocol) => [CONTRACTS[protocol].label, ...descriptor(protocol)]),

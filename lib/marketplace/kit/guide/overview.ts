@@ -37,7 +37,8 @@ export function overviewSection(edition: Edition, deployments: readonly Deployme
   return {
     title: 'What you deploy',
     parts: [
-      md`One CloudFormation stack runs the product as an ARM64 container on Amazon Bedrock AgentCore Runtime, in your own account. ${deployments.length > 1 && 'Each protocol has its own stack and steps.'}`,
+      md`One CloudFormation stack runs the product as an ARM64 container on Amazon Bedrock AgentCore Runtime, in your
+        own account. ${deployments.length > 1 && 'Each protocol has its own stack and steps.'}`,
       diagram(edition, deployments),
       table(['Protocol', 'Choose it when', 'Version', 'Server protocol', 'Container serves'], rows),
     ],
@@ -87,14 +88,21 @@ export function prerequisitesSection({ product, offering, release }: Edition): S
     title: 'Before you start',
     parts: [
       bullets(
-        md`**A subscription** to ${titleOf(product)} on AWS Marketplace, in the account that runs it. Without one, the role cannot pull the image from Marketplace's registry. ${id}`,
-        md`**The Region ${MARKETPLACE_REGION}.** Marketplace keeps the image there, and AgentCore runs an image only in its own Region, so the template refuses any other.`,
-        md`**The AWS CLI**, version 2.36 or later, in bash or zsh. ${offering.needs.jwt && 'The smoke test also needs curl.'}`,
-        md`**Permission to deploy**, including {{iam:PassRole}}, to hand AgentCore its role, and {{iam:CreateServiceLinkedRole}}, for the account's first runtime. ${kitFile('policies/deployer.json')} has all that this guide calls. It can create roles, so give it only to a trusted deployer.`,
+        md`**A subscription** to ${titleOf(product)} on AWS Marketplace, in the account that runs it. Without one, the
+          role cannot pull the image from Marketplace's registry. ${id}`,
+        md`**The Region ${MARKETPLACE_REGION}.** Marketplace keeps the image there, and AgentCore runs an image only in
+          its own Region, so the template refuses any other.`,
+        md`**The AWS CLI**, version 2.36 or later, in bash or zsh.
+          ${offering.needs.jwt && 'The smoke test also needs curl.'}`,
+        md`**Permission to deploy**, including {{iam:PassRole}}, to hand AgentCore its role, and
+          {{iam:CreateServiceLinkedRole}}, for the account's first runtime. ${kitFile('policies/deployer.json')} has all
+          that this guide calls. It can create roles, so give it only to a trusted deployer.`,
         product.models.length > 0 &&
-          md`**Access to ${codes(product.models)}** on Amazon Bedrock. A third party's model needs its own Marketplace subscription: have an administrator call it once.`,
+          md`**Access to ${codes(product.models)}** on Amazon Bedrock. A third party's model needs its own Marketplace
+            subscription: have an administrator call it once.`,
         offering.needs.jwt &&
-          md`**An OpenID Connect issuer**, such as Amazon Cognito. The product checks scopes, so callers present a token in place of an IAM signature.`,
+          md`**An OpenID Connect issuer**, such as Amazon Cognito. The product checks scopes, so callers present a token
+            in place of an IAM signature.`,
       ),
     ],
   };

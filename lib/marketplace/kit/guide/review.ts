@@ -34,7 +34,10 @@ export function securitySection(edition: Edition, deployments: readonly Deployme
       storage(edition, deployments),
       md`### Network`,
       outbound(product.listing),
-      md`By default the runtime has internet access. To control it, set {{SubnetIds}} and {{SecurityGroupIds}}. With no NAT gateway, the VPC then needs an endpoint, ${code(`com.amazonaws.${MARKETPLACE_REGION}.NAME`)}, for each service that the role may call: ${codes(endpoints)}. ${offering.needs.jwt && 'The container must also reach your token issuer.'}`,
+      md`By default the runtime has internet access. To control it, set {{SubnetIds}} and {{SecurityGroupIds}}. With no
+        NAT gateway, the VPC then needs an endpoint, ${code(`com.amazonaws.${MARKETPLACE_REGION}.NAME`)}, for each
+        service that the role may call: ${codes(endpoints)}.
+        ${offering.needs.jwt && 'The container must also reach your token issuer.'}`,
     ],
   };
 }
@@ -71,7 +74,8 @@ function storage({ product, offering }: Edition, [first]: readonly Deployment[])
         plain.length > 0 && [codes(plain), "In clear, in the runtime's settings", 'Until you delete the stack'],
       ],
     ),
-    md`All of it is in your account, and AWS encrypts what is at rest. None of it needs a backup. ${product.permissions.length > 0 && 'Whatever the product writes to your own resources, with the permissions above, is kept by their rules.'}`,
+    md`All of it is in your account, and AWS encrypts what is at rest. None of it needs a backup.
+      ${product.permissions.length > 0 && 'Whatever the product writes to your own resources, with the permissions above, is kept by their rules.'}`,
   );
 }
 
@@ -89,7 +93,8 @@ function duration(seconds: number): string {
 /** The seller's own statement. Code can call anything, so silence is never read as "none". */
 function outbound(listing: Listing): Markdown {
   if (!listing.outbound) {
-    return md`**The seller has not yet stated which hosts outside AWS the product calls.** Ask before you rely on this review.`;
+    return md`**The seller has not yet stated which hosts outside AWS the product calls.** Ask before you rely on this
+      review.`;
   }
   const hosts = outboundTable(listing);
   if (!hosts) return md`The seller states that the product calls no host outside AWS.`;
@@ -128,9 +133,11 @@ export function costsSection({ product, offering }: Edition): Section {
     parts: [
       md`${fee}`,
       priceTable(product.listing),
-      md`AWS bills what it runs on; see ${link('AgentCore pricing', 'https://aws.amazon.com/bedrock/agentcore/pricing/')}.`,
+      md`AWS bills what it runs on; see
+        ${link('AgentCore pricing', 'https://aws.amazon.com/bedrock/agentcore/pricing/')}.`,
       bullets(
-        md`**Runtime**: processor and memory, by the second. A call with no session id starts a new microVM, so reuse ids.`,
+        md`**Runtime**: processor and memory, by the second. A call with no session id starts a new microVM, so reuse
+          ids.`,
         md`**Gateway**, if you use one: each call, each search, and each tool indexed.`,
         product.models.length > 0 && md`**Bedrock**: the tokens that the product sends to and gets from its models.`,
         offering.needs.store && md`**DynamoDB**: reads, writes and storage for each stored run.`,

@@ -35,7 +35,8 @@ export function troubleshootingSection(edition: Edition): Section {
             ? ['Status 401', 'The token has expired, or is not from the issuer and client that you deployed with.']
             : [
                 'Status 403',
-                md`The caller needs {{bedrock-agentcore:InvokeAgentRuntime}} on both the runtime's ARN and {{ARN/runtime-endpoint/*}}.`,
+                md`The caller needs {{bedrock-agentcore:InvokeAgentRuntime}} on both the runtime's ARN and
+                  {{ARN/runtime-endpoint/*}}.`,
               ],
           runsOurCode(product) &&
             ['usage', 'contract'].includes(product.listing.pricing.model) && [
