@@ -32,6 +32,8 @@ interface Position extends Omit<Move, 'to'> {
   readonly before: GetAgentRuntimeEndpointResponse;
 }
 
+type Plan = Position & Move;
+
 /** As many as a description has room for. */
 const KEPT_PROMOTIONS = 12;
 
@@ -86,22 +88,12 @@ function positionsOf(control: Control, stack: DeployedStack, options: MoveOption
   return Promise.all(positions);
 }
 
-async function carryOut(control: Control, plans: readonly (Position & Move)[], options: MoveOptions): Promise<Move[]> {
+async function carryOut(control: Control, plans: readonly Plan[], options: MoveOptions): Promise<Move[]> {
   await checkVersions(control, plans, options);
-  for (const plan of plans.filter(({ from, to, before }) => from !== to || before.status !== 'READY')) {
-    const { runtime, endpoint: endpointName, history } = plan;
-    const { runtimeId: agentRuntimeId } = runtime.address;
-    const agentRuntimeVersion = String(plan.to);
-    const description = `Promotions: ${history.map(({ number, from }) => `#${number} from ${from}`).join(', ') || 'none'}`;
-    options.onProgress?.(`Moving ${nameOf(plan)} from version ${plan.from} to ${plan.to}`);
-    await control.api.updateAgentRuntimeEndpoint({ agentRuntimeId, endpointName, agentRuntimeVersion, description });
-    const moved = await control.settledEndpoint(agentRuntimeId, endpointName, options, plan.before);
-    if (moved.status !== 'READY') {
-      throw new HireableError(
-        `${nameOf(plan)} is ${moved.status}, at version ${moved.liveVersion}. ${moved.failureReason ?? ''}`,
-      );
-    }
-  }
+  // All start at once, so that Ctrl-C or a deadline leaves no protocol behind.
+  const moving = plans.filter(({ from, to, before }) => from !== to || before.status !== 'READY');
+  const outcomes = await Promise.allSettled(moving.map((plan) => moveEndpoint(control, plan, options)));
+  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
 
   // An endpoint that did not move is synced too, so that repeating a command finishes what it left undone.
   const { runtime } =
@@ -115,8 +107,24 @@ async function carryOut(control: Control, plans: readonly (Position & Move)[], o
   return plans.map(({ protocol, endpoint, from, to }) => ({ protocol, endpoint, from, to }));
 }
 
+async function moveEndpoint(control: Control, plan: Plan, options: MoveOptions): Promise<void> {
+  const { runtime, endpoint: endpointName, history, before } = plan;
+  const { runtimeId: agentRuntimeId } = runtime.address;
+  const agentRuntimeVersion = String(plan.to);
+  const description = `Promotions: ${history.map(({ number, from }) => `#${number} from ${from}`).join(', ') || 'none'}`;
+  options.onProgress?.(`Moving ${nameOf(plan)} from version ${plan.from} to ${plan.to}`);
+  await control.api.updateAgentRuntimeEndpoint({ agentRuntimeId, endpointName, agentRuntimeVersion, description });
+  const {
+    status,
+    liveVersion,
+    failureReason = '',
+  } = await control.settledEndpoint(agentRuntimeId, endpointName, options, before);
+  if (status !== 'READY')
+    throw new HireableError(`${nameOf(plan)} is ${status}, at version ${liveVersion}. ${failureReason}`);
+}
+
 /** Nothing moves unless everything can. */
-async function checkVersions(control: Control, plans: readonly (Position & Move)[], options: MoveOptions) {
+async function checkVersions(control: Control, plans: readonly Plan[], options: MoveOptions) {
   const images = plans.map(async ({ runtime, protocol, to }) => {
     const { status, failureReason, agentRuntimeArtifact } = await control.api.getAgentRuntime({
       agentRuntimeId: runtime.address.runtimeId,
