@@ -1,5 +1,5 @@
 import { type Auth, CallError, type Connection, connect } from '../../containers/clients/connect.js';
-import { rejectingErrors } from '../../containers/clients/errors.js';
+import { rejectingErrors, toCallError } from '../../containers/clients/errors.js';
 import { createFetch } from '../../containers/clients/fetch.js';
 import { parseJson } from '../../containers/clients/json.js';
 import type { Protocol } from '../../containers/contract.js';
@@ -47,7 +47,9 @@ export async function openAgent(address: Address, settings: CallSettings): Promi
     async call(skill, input, options) {
       if (skill !== undefined || typeof input === 'string') return connection.call(skill, input, options);
       const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(input) };
-      const text = await (await fetch(route.url, { ...init, signal: options?.signal })).text();
+      const text = await fetch(route.url, { ...init, signal: options?.signal })
+        .then((reply) => reply.text())
+        .catch((error: unknown) => Promise.reject(options?.signal?.reason ?? toCallError(route.url, error)));
       return { output: parseJson(text) ?? text, text, attachments: [] };
     },
   };

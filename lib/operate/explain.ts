@@ -6,7 +6,7 @@ import type { DeployedStack } from './stack.js';
 
 /** A masked status, a skill that threw, or a stream that broke off: only the container's log says why. */
 export function isContainerFault({ status, kind, code }: CallError): boolean {
-  return status === 424 || code === 'internal' || (kind === 'network' && code === undefined);
+  return status === 424 || code === 'internal' || (kind === 'network' && (!code || code === 'UND_ERR_SOCKET'));
 }
 
 /** What a caller of a deployed agent can add to a failed call: the container's last words, or what to grant. */

@@ -6,6 +6,7 @@ import type { OfferedSkill } from '../../containers/offering.js';
 import { gatewaySettingsOf } from '../targets/product-gateway.js';
 import { openAgent } from './call.js';
 import { Control } from './control.js';
+import { isContainerFault } from './explain.js';
 import type { DeployedRuntime, DeployedStack } from './stack.js';
 
 interface Condition {
@@ -33,7 +34,7 @@ export interface TargetStatus extends Condition {
 /** How the gateway's list differs from that of the runtime behind it, or why the two could not be compared. */
 export type ToolStatus =
   | { readonly inSync: boolean; readonly missing: string[]; readonly extra: string[]; readonly changed: string[] }
-  | { readonly inSync?: undefined; readonly notChecked: string };
+  | { readonly inSync?: undefined; readonly notChecked: string; readonly isContainerFault: boolean };
 
 export interface Status {
   readonly ok: boolean;
@@ -54,8 +55,8 @@ export async function status(stack: DeployedStack, auth: Auth): Promise<Status> 
   ]);
   const tools = mcp && (await compareTools(mcp, auth));
   const parts = [...runtimes, ...runtimes.flatMap(({ endpoints }) => endpoints), ...targets];
-  const ok =
-    parts.every((part) => part.status === 'READY') && tools?.inSync !== false && !stack.status.endsWith('FAILED');
+  const areToolsFine = !tools || (tools.inSync ?? !tools.isContainerFault);
+  const ok = parts.every((part) => part.status === 'READY') && areToolsFine && !stack.status.endsWith('FAILED');
   return { ok, stack: { name: stack.name, status: stack.status }, runtimes, targets, tools };
 }
 
@@ -124,7 +125,10 @@ async function compareTools(runtime: DeployedRuntime, auth: Auth): Promise<ToolS
     return { inSync: missing.length + extra.length + changed.length === 0, missing, extra, changed };
   } catch (error) {
     if (!(error instanceof CallError || signal.aborted)) throw error;
-    return { notChecked: (error as Error).message };
+    return {
+      notChecked: (error as Error).message,
+      isContainerFault: error instanceof CallError && isContainerFault(error),
+    };
   }
 }
 

@@ -41,7 +41,10 @@ function targetLines({ name, status, url, reasons }: TargetStatus): string[] {
 }
 
 function toolLines(tools: ToolStatus): string[] {
-  if (tools.inSync === undefined) return [`Tools: not checked. ${tools.notChecked}`];
+  if (tools.inSync === undefined) {
+    const why = tools.isContainerFault ? 'the container failed to list them. Run "hireable logs"' : 'not checked';
+    return [`Tools: ${why}. ${tools.notChecked}`];
+  }
   if (tools.inSync) return ["Tools: the gateway's match the image's"];
   const { missing, extra, changed } = tools;
   const differences = Object.entries({ missing, extra, changed }).filter(([, names]) => names.length > 0);
