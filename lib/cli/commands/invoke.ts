@@ -36,7 +36,7 @@ export default function (command: Command) {
     .addOption(new Option('--local', 'call "hireable dev"').conflicts(['stack', 'profile', 'region']))
     .addOption(new Option('--port <number>', 'the port of "hireable dev"').argParser(port).implies({ local: true }))
     .option('--direct', 'call the runtime, not the gateway')
-    .option('--session <name>', 'calls with one name share a microVM and a conversation')
+    .option('--session <name>', 'calls with one name share a microVM and a conversation, where the route allows')
     .addOption(tokenOption())
     .option('--timeout <seconds>', 'cancel a call after this long (default: never, or 300 for an example)', seconds)
     .action(async (first: string | undefined, second: string | undefined, options: Options) => {
@@ -51,6 +51,7 @@ async function call(skill: string | undefined, folder: string | undefined, optio
   const destination = await findDestination(folder, options);
   const agent = destination.agentAt(destination.addresses[0]);
   const terminal = new Terminal();
+  let written = '';
   let isMidLine = false;
   const endLine = () => {
     if (isMidLine) console.error();
@@ -65,6 +66,7 @@ async function call(skill: string | undefined, folder: string | undefined, optio
       },
       onText(text) {
         process.stderr.write(printable(text));
+        written += text;
         isMidLine = !text.endsWith('\n');
       },
       onQuestion(question) {
@@ -77,7 +79,10 @@ async function call(skill: string | undefined, folder: string | undefined, optio
     terminal.close();
     return agent.close();
   });
-  printResult(options, { ok: true, output: result.output, attachments: result.attachments }, () => describe(result));
+  const { output, attachments } = result;
+  // Text that was streamed to this very screen need not be shown again.
+  if (process.stdout.isTTY && process.stderr.isTTY && !options.json && output === written && !attachments[0]) return;
+  printResult(options, { ok: true, output, attachments }, () => describe(result));
 }
 
 async function runExamples(folder: string | undefined, options: Options): Promise<void> {
@@ -103,7 +108,7 @@ function describe({ output, attachments }: CallResult): string {
   const files = attachments.map(
     ({ name = 'a file', mediaType }) => `Attached: ${name} (${mediaType}); --json has its content`,
   );
-  return printable(
-    [typeof output === 'string' ? output : (JSON.stringify(output, null, 2) ?? ''), ...files].join('\n'),
-  );
+  const text = [typeof output === 'string' ? output : (JSON.stringify(output, null, 2) ?? ''), ...files].join('\n');
+  // A file or a pipe gets the result as it is, with its carriage returns and form feeds.
+  return process.stdout.isTTY ? printable(text) : text;
 }

@@ -4,6 +4,8 @@ import type { JsonSchema, Question } from '../../../containers/offering.js';
 import { HireableError } from '../../errors.js';
 import { printable } from '../log-line.js';
 
+const TRUTH = new Map(Object.entries({ y: true, yes: true, n: false, no: false }));
+
 /** Puts an agent's questions on stderr and reads the answers from stdin, a line for each field. */
 export class Terminal {
   private reader?: Interface;
@@ -11,16 +13,18 @@ export class Terminal {
 
   /** Undefined declines. */
   async ask({ message, schema }: Question): Promise<unknown> {
-    console.error(`? ${printable(message)} (an empty line declines)`);
-    if (!isRecord(schema.properties)) return this.read('', schema);
-    const answer: Record<string, unknown> = {};
+    console.error(`? ${printable(message)} (an empty line declines, or skips what is optional)`);
+    if (!isRecord(schema.properties)) return this.read('answer', schema);
+    const answer = new Map<string, unknown>();
     for (const [name, field] of Object.entries(schema.properties)) {
       const isRequired = Array.isArray(schema.required) && schema.required.includes(name);
       const value = await this.read(isRequired ? name : `${name}, optional`, isRecord(field) ? field : {});
-      if (value !== undefined) answer[name] = value;
+      if (value !== undefined) answer.set(name, value);
       else if (isRequired) return undefined;
     }
-    return answer;
+    // A form with nothing filled in may be a request for consent, which silence must not give.
+    if (answer.size === 0 && !(await this.read('accept', { type: 'boolean' }))) return undefined;
+    return Object.fromEntries(answer);
   }
 
   close(): void {
@@ -30,31 +34,51 @@ export class Terminal {
   private async read(label: string, schema: JsonSchema): Promise<unknown> {
     this.reader ??= createInterface({ input: process.stdin });
     this.lines ??= this.reader[Symbol.asyncIterator]();
+    const check = await checkerOf(schema);
+    const about = typeof schema.description === 'string' ? ` (${schema.description})` : '';
+    const preset = schema.default === undefined ? '' : `, default ${asText(schema.default)}`;
     for (;;) {
-      process.stderr.write(printable(`  ${[label, `[${hintFor(schema)}]`].join(' ').trim()}: `));
+      process.stderr.write(printable(`  ${label}${about} [${hintFor(schema)}${preset}]: `));
       const line = await this.lines.next();
       if (!process.stdin.isTTY || line.done) console.error();
       if (line.done) throw new HireableError('The agent asked a question, and stdin has no answer to it.');
       const text = line.value.trim();
-      const value = valueOf(text, schema);
-      if (!text || value !== undefined) return text ? value : undefined;
+      if (!text) return undefined;
+
+      const readings = readingsOf(text, schema);
+      const value = readings.find((reading) => !check(reading));
+      if (value !== undefined) return value;
+      const problem = printable(`"${text}" does not fit. ${check(readings[0])}`);
+      // The next line of a pipe was meant for the next field.
+      if (!process.stdin.isTTY) throw new HireableError(`${label}: ${problem}`);
+      console.error(`  ${problem}`);
     }
   }
 }
 
-function hintFor({ type, enum: choices }: JsonSchema): string {
-  if (Array.isArray(choices)) return choices.map(asText).join(' | ');
-  if (type === 'boolean') return 'y/n';
-  if (type === 'number' || type === 'integer') return type;
-  return type === 'array' || type === 'object' ? 'JSON' : 'text';
+/** Says what is wrong with a value. Checking here lets a person type it again, where the agent would end the call. */
+async function checkerOf(schema: JsonSchema): Promise<(value: unknown) => string | undefined> {
+  // What a reference points to is outside the field's own schema.
+  if (JSON.stringify(schema).includes('"$ref"')) return () => undefined;
+  const { CfWorkerJsonSchemaValidator } = await import('@modelcontextprotocol/client/validators/cf-worker');
+  const validate = new CfWorkerJsonSchemaValidator().getValidator(schema);
+  return (value) => validate(value).errorMessage?.replaceAll(/#\S*: /g, '');
 }
 
-/** Undefined when the text is not of the schema's type. */
-function valueOf(text: string, { type, enum: choices }: JsonSchema): unknown {
-  if (Array.isArray(choices)) return choices.find((choice) => asText(choice) === text);
-  if (type === 'boolean') return /^(y|yes|true)$/i.test(text) || (/^(n|no|false)$/i.test(text) ? false : undefined);
-  if (type === 'string') return text;
-  const value = parseJson(text);
-  if (type === 'number' || type === 'integer') return typeof value === 'number' ? value : undefined;
-  return type === 'array' || type === 'object' ? value : (value ?? text);
+function hintFor({ type, items, enum: listed, oneOf, anyOf = oneOf }: JsonSchema): string {
+  const choices = Array.isArray(anyOf) ? anyOf.map((choice) => isRecord(choice) && choice.const) : listed;
+  if (Array.isArray(choices) && !choices.includes(undefined)) return choices.map(asText).join(' | ');
+  if (type === 'array') return isRecord(items) && hintFor(items) !== 'JSON' ? `list of ${hintFor(items)}` : 'JSON';
+  if (type === 'boolean') return 'y/n';
+  if (type === 'number' || type === 'integer') return type;
+  return type === 'object' ? 'JSON' : 'text';
+}
+
+/** What a line could mean, the likeliest first. A list is JSON, or has commas between its items. */
+function readingsOf(text: string, { type, items }: JsonSchema): unknown[] {
+  if (type === 'string') return [text];
+  const itemOf = (item: string) => readingsOf(item.trim(), isRecord(items) ? items : {})[0];
+  const list = type === 'array' && !text.startsWith('[') ? text.split(',').map(itemOf) : undefined;
+  const truth = type === 'boolean' ? TRUTH.get(text.toLowerCase()) : undefined;
+  return [list, truth, parseJson(text), text].filter((reading) => reading !== undefined);
 }
