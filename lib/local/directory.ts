@@ -1,4 +1,5 @@
 // Kept apart from the platform, so that a command that only calls it loads no server.
+import { fetch } from 'undici';
 import { isRecord } from '../../containers/clients/json.js';
 import type { Protocol } from '../../containers/contract.js';
 import { HireableError } from '../errors.js';

@@ -68,13 +68,12 @@ export function doorsOf(build: Build, { origin, scratch, onLog }: Surroundings):
       protocol,
       headers: [...headers, ...(protocol === 'a2a' ? A2A_HEADERS : []), ...(issuer ? ['authorization'] : [])],
       onEvent: (message) => onLog(source, message),
-      start() {
-        const process = `${source}#${++started}`;
-        return launcher.start(
-          protocol,
-          variables,
-          byLine((line) => onLog(process, line)),
-        );
+      async start() {
+        const label = `${source}#${++started}`;
+        const { write, flush } = byLine((line) => onLog(label, line));
+        const instance = await launcher.start(protocol, variables, write);
+        void instance.ended.then(flush);
+        return instance;
       },
     });
     const url = `${origin}/runtimes/${runtimeId}/invocations${protocol === 'a2a' ? '/' : ''}`;
@@ -86,9 +85,10 @@ const MAX_LINE_LENGTH = 2 ** 16;
 
 function byLine(onLine: (line: string) => void) {
   const unfinished = { stdout: '', stderr: '' };
-  return (text: string, stream: keyof typeof unfinished) => {
+  const write = (text: string, stream: keyof typeof unfinished) => {
     const lines = (unfinished[stream] + text).split(/\r?\n/);
     unfinished[stream] = (lines.at(-1)?.length ?? 0) < MAX_LINE_LENGTH ? (lines.pop() ?? '') : '';
     lines.forEach((line) => onLine(line));
   };
+  return { write, flush: () => Object.values(unfinished).forEach((line) => line && onLine(line)) };
 }

@@ -31,7 +31,9 @@ const STOP_GRACE_MS = 2000;
 export async function buildLauncher(product: Product): Promise<Launcher> {
   const app = await appOf(product);
   if (!app) return containerLauncher(product);
-  const local = { PATH: process.env.PATH ?? '', NODE_ENV: 'production', ...userAccess(), [ENV.local]: '1' };
+  const { region } = product.deploy;
+  const platform = { PATH: process.env.PATH ?? '', NODE_ENV: 'production', [ENV.local]: '1' };
+  const local = { ...platform, ...userAccess(), ...(region && { AWS_REGION: region }) };
   const start: Launcher['start'] = async (protocol, variables, onOutput) => {
     const booted = await boot(app.dir, { protocol, env: { ...local, ...variables }, onOutput });
     return { ...booted, stop: () => booted.stop(STOP_GRACE_MS) };

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { relative, resolve, sep } from 'node:path';
 import { watch } from 'chokidar';
 import { loadProduct } from '../product/load.js';
@@ -14,7 +13,7 @@ export interface WatchOptions {
 
 /** An editor's save is often several writes. */
 const SETTLE_MS = 30;
-const NOT_SOURCE = /^(node_modules|__pycache__|.*\.out|\.(?!env$|\.$).*)$/;
+const NOT_SOURCE = /^(node_modules|venv|__pycache__|.*\.out|\.(?!env$|\.$).*)$/;
 
 /** Serves `product`, and again whenever a file in its folder, or one that its build read, changes. */
 export async function serveAndWatch(platform: LocalPlatform, product: Product, options: WatchOptions) {
@@ -23,6 +22,7 @@ export async function serveAndWatch(platform: LocalPlatform, product: Product, o
   const named = new Set([dir, ...(envFile ? [resolve(envFile)] : [])]);
   const watcher = watch([...named], {
     ignoreInitial: true,
+    ignorePermissionErrors: true,
     ignored: (path) =>
       !named.has(resolve(path)) &&
       relative(dir, path)
@@ -56,7 +56,7 @@ export async function serveAndWatch(platform: LocalPlatform, product: Product, o
 
   // The watch begins before the first build reads anything, so that no save is missed.
   watcher.on('error', (error) => onFailure(product, `Cannot watch for changes: ${(error as Error).message}`));
-  const first = once(watcher, 'ready').then(() => serve(product));
+  const first = new Promise<void>((ready) => watcher.once('ready', ready)).then(() => serve(product));
   let queue: Promise<unknown> = first;
   let waiting: NodeJS.Timeout | undefined;
   const dequeue = () => {

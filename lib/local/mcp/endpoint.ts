@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { createMcpHandler, UriTemplate } from '@modelcontextprotocol/server';
+import { createMcpHandler, isLegacyRequest, UriTemplate } from '@modelcontextprotocol/server';
 import { LRUCache } from 'lru-cache';
 import { parseJson } from '../../../containers/clients/json.js';
-import { MCP_VERSIONS } from '../../../containers/contract.js';
 import {
   MCP_HEADERS,
   MCP_SESSION_HEADER,
@@ -31,7 +30,10 @@ interface Caller {
 const MAX_PAYLOAD_BYTES = 6 * 2 ** 20;
 const SESSION_MS = 28_800_000;
 
-/** The gateway's `/mcp`. It answers for its lists, and relays the rest to a target in the caller's own version. */
+/**
+ * The gateway's `/mcp`. The SDK's server answers for the lists. The rest is relayed as messages, in the caller's own
+ * version: an SDK client between the two would speak with capabilities, ids and retries of its own.
+ */
 export class McpEndpoint {
   readonly targets = new Map<string, McpTarget>();
   private readonly callers = new LRUCache<string, Caller>({ max: 1000, ttl: SESSION_MS });
@@ -49,14 +51,14 @@ export class McpEndpoint {
     const message = parseMessage(body.toString());
     if (!message) return rpcError(400, null, -32700, 'The body must be one JSON-RPC message.');
 
-    const version = request.headers.get(MCP_VERSION_HEADER) ?? '2025-03-26';
-    if (version >= MCP_VERSIONS[0]) {
+    if (!(await isLegacyRequest(request, message))) {
       // Refused in this way, a client that knows several versions falls back to one that every target speaks.
       if (this.listings().every(({ isModern }) => isModern)) return this.answer(request, message);
       return rpcError(400, message.id, -32000, `Unsupported protocol version: a target speaks only those of 2025.`);
     }
     if (!this.options.sessions) {
-      const initialize = { protocolVersion: version, capabilities: {}, clientInfo: { name: 'gateway', version: '1' } };
+      const protocolVersion = request.headers.get(MCP_VERSION_HEADER) ?? '2025-03-26';
+      const initialize = { protocolVersion, capabilities: {}, clientInfo: { name: 'gateway', version: '1' } };
       return this.answer(request, message, { initialize, opened: new WeakMap() });
     }
     if (message.method === 'initialize') return this.openSession(request, message);

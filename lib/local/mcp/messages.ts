@@ -1,10 +1,11 @@
 // The gateway puts a target's name before whatever must find its way back there: tools, tasks and questions.
+import { isSpecType } from '@modelcontextprotocol/server';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { isEventStream } from '../../../containers/clients/events.js';
-import { isRecord, parseJson } from '../../../containers/clients/json.js';
+import { parseJson } from '../../../containers/clients/json.js';
 import { gatewayToolName } from '../../targets/target.js';
 
-/** Any JSON-RPC message. */
+/** Any JSON-RPC message, as one shape. */
 export interface Message {
   readonly id?: unknown;
   readonly method?: string;
@@ -14,7 +15,7 @@ export interface Message {
 
 export function parseMessage(text: string): Message | undefined {
   const message = parseJson(text);
-  return isRecord(message) && typeof (message.method ?? '') === 'string' ? message : undefined;
+  return isSpecType.JSONRPCMessage(message) ? message : undefined;
 }
 
 /** The target's name and the rest. Target names have no underscores. */
