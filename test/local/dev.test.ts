@@ -13,25 +13,43 @@ import { connect } from '../../containers/clients/connect.js';
 import { PROTOCOLS, SESSION_HEADER } from '../../containers/contract.js';
 import { startDev } from '../support/dev.js';
 import { serverProduct } from '../support/existing-server.js';
+import { runInProcess } from '../support/in-process.js';
 import { served } from '../support/local-platform.js';
 import { isAlive } from '../support/processes.js';
-import { CLI, folder, hireable, SUMMARIZER } from '../support/project.js';
+import { CLI, folder, SUMMARIZER } from '../support/project.js';
 import { shop, shopAgent } from '../support/shop.js';
 
 const PID = `pid: skill({ description: 'Names its process.', input: z.object({}), run: () => String(process.pid) }),`;
 const REFUND = `refund: skill({ description: 'Refunds.', input: z.object({}), scopes: ['refunds'], run: () => 'Refunded' }),`;
 const WAIT = `wait: skill({ description: 'Waits.', input: z.object({}), run: (_, { signal }) => new Promise((done) => signal.addEventListener('abort', () => done(console.log('gave up')))) }),`;
+const SURVEY = `survey: skill({
+  description: 'Asks twice.',
+  input: z.object({}),
+  questions: {
+    taste: z.object({
+      cups: z.int().max(9).describe('A day'),
+      size: z.enum(['small', 'large']).default('small'),
+      extras: z.array(z.enum(['milk', 'sugar'])),
+    }),
+    consent: z.object({}),
+  },
+  run: async (_, ctx) => ({ ...(await ctx.ask('taste', 'How do you take it?')), ...(await ctx.ask('consent', 'May we write?')) }),
+}),`;
+const ECHO = `echo: skill({ description: 'Echoes.', input: z.object({ text: z.string() }), run: ({ text }, ctx) => (ctx.write(text), text) }),`;
+const DIE = `die: skill({ description: 'Crashes midway.', input: z.object({}), run(_, ctx) { ctx.progress('Going'); return new Promise(() => setTimeout(() => process.stderr.write('last words', () => process.exit(4)), 50)); } }),`;
 const DETAILS = { count: 2, wrap: true };
 
 describe('two products behind one gateway', () => {
   let dir: string;
   let dev: Awaited<ReturnType<typeof startDev>>;
   beforeAll(async () => {
-    dir = shop({ agent: shopAgent({ more: PID + REFUND + WAIT }) });
+    dir = shop({ agent: shopAgent({ more: REFUND + WAIT + SURVEY + ECHO + DIE }) });
     dev = await startDev([dir, SUMMARIZER]);
   });
   afterAll(() => dev.stop());
-  const invoke = (args: string[], input = '') => hireable(['invoke', '--port', dev.port, ...args], { cwd: dir, input });
+  // With one session, most calls find their process running.
+  const invoke = (args: string[], input = '', isTTY = false) =>
+    runInProcess(['invoke', '--port', dev.port, '--session', 'shared', ...args], { cwd: dir, input, isTTY });
 
   async function mcpClient(mode: 'auto' | 'legacy', extensions: TasksClientExtension[] = []) {
     const options = { versionNegotiation: { mode }, capabilities: { elicitation: { form: {} } }, extensions };
@@ -124,10 +142,38 @@ describe('two products behind one gateway', () => {
   });
 
   test.each(PROTOCOLS)('invoke puts a question to the terminal over %s', async (protocol) => {
-    const { stdout, stderr } = await invoke(['order', '--input', 'tea', '--protocol', protocol], 'many\n2\ny\n');
+    const { stdout, stderr } = await invoke(['order', '--input', 'tea', '--protocol', protocol], '2\ny\n');
 
     expect(stderr).toContain('How many, and wrapped?');
     expect(JSON.parse(stdout)).toEqual({ item: 'tea', ...DETAILS });
+  });
+
+  test.each(['mcp', 'http'])('invoke lets a person type an answer again over %s', async (protocol) => {
+    const typed = 'many\n2.5\n20\n2\n\ngin\nmilk, sugar\ny\n';
+
+    const { stdout, stderr } = await invoke(['survey', '--protocol', protocol], typed, true);
+
+    expect(JSON.parse(stdout)).toEqual({ cups: 2, size: 'small', extras: ['milk', 'sugar'] });
+    expect(stderr).toMatch(/cups \(A day\) \[integer\].*20 is greater than 9.*small \| large, default small/s);
+  });
+
+  test.each([
+    [
+      'an answer that does not fit, in place of shifting the next one up',
+      'many\n2\n\nmilk\ny\n',
+      'cups: "many" does not fit',
+    ],
+    ['a request for consent that nothing answers', '2\n\nmilk\n', 'stdin has no answer'],
+    ['consent that is refused', '2\n\nmilk\nn\n', 'declined'],
+  ])('invoke, with answers from a pipe, fails at %s', async (_, input, message) => {
+    expect(await invoke(['survey'], input)).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+  });
+
+  test('invoke gives a pipe the exact result, and a terminal the text once and without control codes', async () => {
+    const echo = ['echo', '--protocol', 'http', '--input', 'a,b\r\n\u001b[2Jc'];
+
+    expect((await invoke(echo)).stdout).toBe('a,b\r\n\u001b[2Jc\n');
+    expect(await invoke(echo, '', true)).toEqual({ code: 0, stdout: '', stderr: 'a,b\nc\n' });
   });
 
   test('invoke keeps progress apart from the result', async () => {
@@ -137,7 +183,7 @@ describe('two products behind one gateway', () => {
   });
 
   test('invoke takes a folder alone, and a skill with scopes needs no token', async () => {
-    const [alone, scoped] = await Promise.all([invoke([SUMMARIZER, '--input', 'Be brief.']), invoke(['refund'])]);
+    const [alone, scoped] = [await invoke([SUMMARIZER, '--input', 'Be brief.']), await invoke(['refund'])];
 
     expect([alone.stdout, scoped.stdout]).toEqual([expect.stringContaining('Be brief.'), 'Refunded\n']);
   });
@@ -158,18 +204,19 @@ describe('two products behind one gateway', () => {
 
   test('invoke says when the port is not that of dev, or dev has other products', async () => {
     const { port } = new URL(await served(async () => new Response('Something else')));
-    const [other, absent] = await Promise.all([invoke(['greet', '--port', port]), invoke([shop({ name: 'cafe' })])]);
+    const [other, absent] = [await invoke(['greet', '--port', port]), await invoke([shop({ name: 'cafe' })])];
 
     expect(other.stderr).toContain(`does not answer on port ${port}`);
     expect(absent.stderr).toContain('serves shop, summarizer, not cafe');
   });
 
   test('invoke cancels the work when its time is up', async () => {
-    const session = ['--protocol', 'http', '--session', 'warm'];
-    await invoke(['pid', ...session]);
+    await invoke(['refund', '--protocol', 'http']);
 
     await dev.after(async () => {
-      expect((await invoke(['wait', '--timeout', '1', ...session])).stderr).toContain('No result came within 1 s');
+      expect((await invoke(['wait', '--timeout', '1', '--protocol', 'http'])).stderr).toContain(
+        'No result came within 1 s',
+      );
     }, 'gave up');
   });
 
@@ -183,11 +230,21 @@ describe('two products behind one gateway', () => {
     expect(dev.output.stderr).toMatch(/\[shop\/http#\d+\] the till is on fire/);
   });
 
+  test.each(PROTOCOLS)(
+    'a crash midway over %s points to the log, which has the unfinished last line',
+    async (protocol) => {
+      await dev.after(async () => {
+        expect((await invoke(['die', '--protocol', protocol])).stderr).toContain(
+          '"hireable dev" has printed the cause',
+        );
+      }, '] last words');
+    },
+  );
+
   test('a port in use, and two products of one name, are refused', async () => {
-    const [busy, twins] = await Promise.all([
-      hireable(['dev', SUMMARIZER, '--port', dev.port]),
-      hireable(['dev', SUMMARIZER, shop({ name: 'summarizer' }), '--port', '0']),
-    ]);
+    const twin = () => shop({ protocols: 'http' });
+    const busy = await runInProcess(['dev', SUMMARIZER, '--port', dev.port]);
+    const twins = await runInProcess(['dev', twin(), twin(), '--port', '0']);
 
     expect(busy).toMatchObject({ code: 1, stderr: expect.stringContaining('it is in use') });
     expect(twins).toMatchObject({ code: 2, stderr: expect.stringContaining('have the same name') });
@@ -225,18 +282,18 @@ test('a save reloads, a broken one keeps the last build, and Ctrl-C leaves no pr
 
 test('an existing server is served with its variables, and reloads with a file outside its folder', async () => {
   const dir = serverProduct(
-    'console.log(`key ${process.env.KEY}, ${process.env.STRAY}`); serve({})',
-    'env: { KEY: { description: A key } }',
+    'console.log(`key ${process.env.KEY}, ${process.env.STRAY}, ${process.env.AWS_REGION}`); serve({})',
+    'env: { KEY: { description: A key } }\ndeploy: { region: eu-west-1 }',
   );
   const envFile = join(folder({ env: 'KEY=one\nSTRAY=set' }), 'env');
-  expect(await hireable(['dev', dir, '--port', '0'])).toMatchObject({
+  expect(await runInProcess(['dev', dir, '--port', '0'])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('shouter needs KEY'),
   });
   const dev = await startDev([dir, '--env-file', envFile]);
   onTestFinished(() => dev.stop());
 
-  await dev.after(() => writeFileSync(envFile, 'KEY=two\nSTRAY=set'), 'key two, undefined');
+  await dev.after(() => writeFileSync(envFile, 'KEY=two\nSTRAY=set'), 'key two, undefined, eu-west-1');
 
-  expect((await hireable(['invoke', dir, '--port', dev.port, '--input', 'hi'])).stdout).toContain('HI');
+  expect((await runInProcess(['invoke', dir, '--port', dev.port, '--input', 'hi'])).stdout).toContain('HI');
 });

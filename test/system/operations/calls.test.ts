@@ -64,7 +64,7 @@ describe('under IAM auth', () => {
       });
     }
 
-    const [all, recent] = await Promise.all([aws.run('logs --since 2h --filter old'), aws.run('logs --filter old')]);
+    const [all, recent] = [await aws.run('logs --since 2h --filter old'), await aws.run('logs --filter old')];
 
     expect(all.stdout.match(/old.*/g)).toEqual(Array.from({ length: 14 }, (_, n) => `old ${n}`));
     expect(recent).toMatchObject({ code: 0, stdout: '', stderr: expect.stringContaining('No log lines since') });

@@ -1,6 +1,7 @@
 // These tests follow one deployment through its life, so they run in order.
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parseRuntimeArn } from '../../../lib/targets/urls.js';
+import { folder } from '../../support/project.js';
 import { shop, shopAgent } from '../../support/shop.js';
 import { type Deployed, deployed, failure } from './deployment.js';
 
@@ -58,6 +59,17 @@ describe('a named endpoint', () => {
     },
   );
 
+  test('is on its way on every runtime when promote gives up waiting, so one rollback undoes it', async () => {
+    aws.api.isStuck = true;
+    expect(await aws.run('promote --timeout 0.1')).toMatchObject(failure(1, 'Gave up waiting'));
+    aws.api.isStuck = false;
+
+    expect((await aws.json('rollback')).moves).toMatchObject([
+      { from: 3, to: 1 },
+      { from: 3, to: 1 },
+    ]);
+  });
+
   test('is moved by promote, and the gateway lists the new tool; repeating it changes nothing', async () => {
     expect((await aws.run('promote')).stdout).toBe(
       'mcp/live moved from version 1 to 3\na2a/live moved from version 1 to 3\n',
@@ -98,6 +110,15 @@ test('status finds a stale tool list, and sync mends it', async () => {
 
   expect(await aws.run('sync')).toMatchObject({ code: 0 });
   expect(await aws.json('status')).toMatchObject({ ok: true, tools: { inSync: true } });
+});
+
+test('status fails when all is READY but the container does not start', async () => {
+  const { apps } = aws.account.images;
+  const working = new Map(apps);
+  for (const uri of apps.keys()) apps.set(uri, folder({ 'index.js': 'process.exit(1)' }));
+  onTestFinished(() => working.forEach((dir, uri) => apps.set(uri, dir)));
+
+  expect(await aws.run('status')).toMatchObject({ code: 1, stdout: expect.stringContaining('the container failed') });
 });
 
 describe('register', () => {

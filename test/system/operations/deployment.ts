@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { loadProduct } from '../../../lib/product/load.js';
 import { readOutputs } from '../../../lib/targets/outputs.js';
-import { hireable, ROOT } from '../../support/project.js';
+import { runInProcess } from '../../support/in-process.js';
+import { ROOT } from '../../support/project.js';
 import { type AccountOptions, RehearsalAccount } from '../rehearsal/account.js';
 import { deployOnHost } from '../rehearsal/product.js';
 import { OperationsApi } from './api.js';
@@ -44,7 +45,7 @@ export async function deployed(dir: string, { stage, ...options }: AccountOption
   /** Runs a command with no more than its documented permissions. */
   const run = (line: string, { env = {}, input = '' } = {}) => {
     const args = line.split(' ');
-    return hireable(args, { cwd: dir, input, env: { ...envFor(args[0] ?? ''), ...env } });
+    return runInProcess(args, { cwd: dir, input, env: { ...envFor(args[0] ?? ''), ...env } });
   };
   const json = async (line: string) => {
     const { stdout, stderr } = await run(`${line} --json`);
