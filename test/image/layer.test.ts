@@ -11,7 +11,7 @@ import { folder } from '../support/project.js';
 import { entriesOf, filesOf, tinyImage } from '../support/tiny-images.js';
 
 test('a layer gives back any files, and its digest ignores their order', async () => {
-  const part = fc.string({ unit: fc.constantFrom(...'aZ9 -é世'), minLength: 1, maxLength: 70 });
+  const part = fc.string({ unit: fc.constantFrom('a', 'Z', '9', ' ', '-', 'é', '世'), minLength: 1, maxLength: 70 });
   const path = fc.array(part, { minLength: 1, maxLength: 4 }).map((parts) => `${parts.join('/')}.txt`);
   await fc.assert(
     fc.asyncProperty(fc.dictionary(path, fc.string(), { minKeys: 1 }), async (files) => {
