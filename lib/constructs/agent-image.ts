@@ -16,6 +16,8 @@ import { PushedImage } from './pushed-image.js';
 /** A container image that a runtime can start. */
 export interface IAgentImage extends IConstruct {
   readonly uri: string;
+  /** The same image by its immutable tag, for other stacks: an exported digest could never change. */
+  readonly taggedUri?: string;
   /** Known at synth, and different whenever the image is. */
   readonly fingerprint: string;
   /** Absent for ECR Public, which needs no grant. */
@@ -55,7 +57,7 @@ export interface AgentImageAttributes {
 /** Its tags never move. */
 const MARKETPLACE_ACCOUNT = '709825985650';
 
-type ImageLocation = Pick<IAgentImage, 'uri' | 'fingerprint' | 'repositoryArn'>;
+type ImageLocation = Pick<IAgentImage, 'uri' | 'taggedUri' | 'fingerprint' | 'repositoryArn'>;
 
 /**
  * The linux/arm64 image of a product, checked against the Runtime contracts at synth.
@@ -76,6 +78,7 @@ export class AgentImage extends Construct implements IAgentImage {
   readonly product: Product;
   readonly offering: Offering;
   readonly uri: string;
+  readonly taggedUri?: string;
   readonly fingerprint: string;
   readonly repositoryArn?: string;
 
@@ -93,6 +96,7 @@ export class AgentImage extends Construct implements IAgentImage {
     this.product = product;
     this.offering = offering;
     this.uri = location.uri;
+    this.taggedUri = location.taggedUri;
     this.fingerprint = location.fingerprint;
     this.repositoryArn = location.repositoryArn;
   }

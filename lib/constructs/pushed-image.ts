@@ -43,6 +43,7 @@ const PUSH_ACTIONS = [
 /** A repository, and a custom resource that fills it with a product's layers on its base. */
 export class PushedImage extends Construct {
   readonly uri: string;
+  readonly taggedUri: string;
   readonly fingerprint: string;
   readonly repositoryArn: string;
 
@@ -74,6 +75,7 @@ export class PushedImage extends Construct {
     });
     image.node.addDependency(policy);
     this.uri = repository.repositoryUriForDigest(image.getAttString('Digest'));
+    this.taggedUri = repository.repositoryUriForTag(tag);
     this.fingerprint = tag;
     this.repositoryArn = repository.repositoryArn;
   }
