@@ -95,6 +95,7 @@ export const BROKEN_SERVERS: [rule: string, protocol: string, code: string, seen
 
   ['a2a-card', 'a2a', when(`url.endsWith('card.json')`, `[404, '']`), /agent-card.json got 404/],
   ['a2a-card', 'a2a', card(`version: 1, skills: [{ name: 'Shout' }]`), /valid version.*valid skills\[0\]\.id/s],
+  ['a2a-card', 'a2a', card('defaultInputModes: undefined'), /valid defaultInputModes/],
   ['a2a-card', 'a2a', card(`preferredTransport: 'GRPC'`), /URL for JSON-RPC/],
   ['a2a-card-url', 'a2a', card(`url: 'http://localhost:9000/'`), /still names "http:\/\/localhost:9000\/"/],
   [

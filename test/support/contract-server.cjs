@@ -19,6 +19,8 @@ const healthy = () => ({
     description: 'Shouts.',
     version: '1',
     capabilities: {},
+    defaultInputModes: ['text/plain'],
+    defaultOutputModes: ['text/plain'],
     skills: [{ id: 'shout', name: 'Shout', description: TOOL.description }],
     url: process.env.AGENTCORE_RUNTIME_URL ?? 'https://shouter.example/',
   },

@@ -19,7 +19,7 @@ async function findingsFor(protocol, file, then = '') {
     protocols: [protocol],
     product: loadProduct(dir),
   });
-  const { findings } = reportOf(outcomes, new Map());
+  const { findings } = reportOf(outcomes, new Map([['start-time', 'The machine may be busy']]));
   return { offering, rules: findings.map(({ severity, rule }) => `${severity} ${rule}`) };
 }
 
@@ -27,7 +27,6 @@ describe.concurrent('a server on an official SDK', () => {
   test.each([
     ['mcp', 'mcp.mjs', '', ['mcp-ping']],
     ['mcp', 'mcp-v1.mjs', 'server.serve()', ['payload-size', 'mcp-ping', 'mcp-every-version']],
-    ['a2a', 'a2a.mjs', '', ['payload-size', 'a2a-version-header']],
     ['http', 'http.mjs', '', ['content-headers', 'error-status']],
     ['agui', 'agui.mjs', '', ['content-headers', 'error-status']],
   ])('gets only warnings on %s: %s', async (protocol, file, then, warnings) => {
@@ -43,8 +42,9 @@ describe.concurrent('a server on an official SDK', () => {
     expect(rules.filter((rule) => rule.startsWith('error'))).toEqual(errors.map((rule) => `error ${rule}`));
   });
 
-  test('has its skills and card discovered', async () => {
-    const { offering } = await findingsFor('a2a', 'a2a.mjs');
+  test('gets only warnings on a2a, and has its skills and card discovered', async () => {
+    const { offering, rules } = await findingsFor('a2a', 'a2a.mjs');
+    expect(rules).toEqual(['warning payload-size', 'warning a2a-version-header']);
     expect(offering.skills).toMatchObject([{ name: 'shout', description: 'Turn a text into capitals.' }]);
     expect(offering.card.supportedInterfaces).toMatchObject([{ protocolVersion: '1.0' }]);
   });

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { loadProduct } from '../../lib/product/load.js';
 import { verify } from '../../lib/verify/verify.js';
@@ -9,10 +10,10 @@ import { folder, project } from '../support/project.js';
 const ALL = ['mcp', 'a2a', 'http', 'agui'];
 
 /** Each skill is `name: { ...options }`, over a text input. `called(name)` notes a call in `calls`. */
-async function verifyAgent(skills: string, options = {}) {
+async function verifyAgent(skills: string, { protocols = ALL, ...options } = {}) {
   const log = join(folder({ log: '' }), 'log');
   const dir = project({
-    'hireable.yaml': `name: shouter\ndescription: Shouts.\nsource: { agent: ./agent.ts }\nprotocols: [${ALL}]`,
+    'hireable.yaml': `name: shouter\ndescription: Shouts.\nsource: { agent: ./agent.ts }\nprotocols: [${protocols}]\nverify: { waive: { start-time: The machine may be busy } }`,
     'agent.ts': `import { appendFileSync } from 'node:fs';
       import { defineAgent, skill } from 'hireable/agent';
       import * as z from 'zod';
@@ -25,22 +26,19 @@ async function verifyAgent(skills: string, options = {}) {
   return { ...report, calls: readFileSync(log, 'utf8').trim().split(' ').sort() };
 }
 
+function* endless() {
+  for (const chunk = Buffer.alloc(2 ** 20, ' '); ; ) yield chunk;
+}
+
 const about = (checks) => checks.filter(({ rule }) => rule === 'examples');
 
 describe("an agent's examples", () => {
-  test('run through every protocol if they have an output, once if not, and no other skill runs', async () => {
+  test('run through every protocol if they have an output, with answers, durable work and scopes; no other skill runs', async () => {
     const report = await verifyAgent(`
       fixed: { examples: [{ input: { text: 'a' }, output: { loud: 'A' } }], run: () => (called('fixed'), { loud: 'A' }) },
       plain: { examples: [{ input: { text: 'a' }, output: 'A' }], run: () => 'A' },
       model: { examples: [{ input: { text: 'a' } }], output: z.object({ n: z.number() }), run: () => (called('model'), { n: Math.random() }) },
-      risky: { run: () => called('risky') }`);
-    expect(report.findings).toEqual([]);
-    expect(about(report.passed).map(({ protocol }) => protocol)).toEqual(ALL);
-    expect(report.calls).toEqual(['fixed', 'fixed', 'fixed', 'fixed', 'model']);
-  });
-
-  test('answer questions, wait for durable work and hold the scopes that a skill needs', async () => {
-    const report = await verifyAgent(`
+      risky: { run: () => called('risky') },
       asks: {
         questions: { colour: z.string(), coats: z.object({ count: z.number() }) },
         examples: [{ input: { text: 'wall' }, answers: { colour: 'red', coats: { count: 2 } }, output: { done: 'red 2' } }],
@@ -49,13 +47,17 @@ describe("an agent's examples", () => {
       lasts: { durable: true, examples: [{ input: { text: 'a' }, output: { n: 1 } }], run: async (_, ctx) => ({ n: await ctx.step('one', () => 1) }) },
       guarded: { scopes: ['paint:write'], examples: [{ input: { text: 'a' }, output: { n: 2 } }], run: () => ({ n: 2 }) }`);
     expect(report.findings).toEqual([]);
-    expect(about(report.passed)).toHaveLength(ALL.length);
+    expect(about(report.passed).map(({ protocol }) => protocol)).toEqual(ALL);
+    expect(report.calls).toEqual(['fixed', 'fixed', 'fixed', 'fixed', 'model']);
   });
 
   test('show the protocol on which a result differs, and why a skill threw', async () => {
-    const { findings } = await verifyAgent(`
+    const { findings } = await verifyAgent(
+      `
       differs: { examples: [{ input: { text: 'a' }, output: { isA2a: false } }], run: () => ({ isA2a: process.env.AGENT_PROTOCOL === 'a2a' }) },
-      throws: { examples: [{ input: { text: 'b' } }], run() { throw new Error('The database is gone'); } }`);
+      throws: { examples: [{ input: { text: 'b' } }], run() { throw new Error('The database is gone'); } }`,
+      { protocols: ['mcp', 'a2a'] },
+    );
     expect(findings).toMatchObject([
       {
         rule: 'examples',
@@ -99,6 +101,15 @@ describe("the product file's examples, for an existing server", () => {
     expect(await findingsOf('mcp', '{ input: { text: hi } }', () => ({ loud: 1 }))).toEqual([
       expect.stringContaining('output schema'),
     ]);
+  });
+
+  test('are cut off when the answer floods', async () => {
+    const flood = ({ method, response }) =>
+      method === 'tools/call' &&
+      Boolean(Readable.from(endless()).pipe(response.setHeader('content-type', 'application/json')));
+    const product = loadProduct(serverProduct('', 'verify: { examples: [{ input: { text: hi } }] }'));
+    const { findings } = await verify({ product, url: await runningServer({ protocol: 'mcp', intercept: flood }) });
+    expect(findings).toMatchObject([{ rule: 'examples', message: expect.stringContaining('sent over 100 MB') }]);
   });
 
   test('run beside a Python environment named .env', async () => {

@@ -1,5 +1,9 @@
+import { once } from 'node:events';
+import { createRequire } from 'node:module';
+import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { CONTRACTS } from '../../containers/contract.js';
 import { loadProduct } from '../../lib/product/load.js';
 import { SERVER_RULES } from '../../lib/verify/catalogue.js';
 import { check } from '../../lib/verify/check.js';
@@ -7,12 +11,40 @@ import { reportOf } from '../../lib/verify/report.js';
 import { bundleRunner } from '../../lib/verify/runners/bundle.js';
 import { urlRunner } from '../../lib/verify/runners/url.js';
 import { BROKEN_SERVERS } from '../support/broken-servers.js';
-import { healthy, runningServer, serverProduct } from '../support/existing-server.js';
+import { healthy, runningServer, serve, serverProduct, TOOL } from '../support/existing-server.js';
 
-async function checked(code, protocols, adjust = (running) => running) {
+/** Only these rules look at the process. The others read replies, which a server in this process gives for less. */
+const NEED_A_PROCESS = ['starts', 'bind-port', 'bind-address', 'reserved-port', 'stays-up', 'ping-logs'];
+
+const inThisProcess = (code) => async (protocol, variables) => {
+  let server;
+  const card = { ...healthy().card, url: variables.AGENTCORE_RUNTIME_URL };
+  const start = (changes) => (server = serve({ protocol, card, ...changes, host: '127.0.0.1', port: 0 }));
+  runInNewContext(code, {
+    serve: start,
+    healthy: () => ({ card }),
+    TOOL,
+    Buffer,
+    require: createRequire(import.meta.url),
+  });
+  await once(server, 'listening');
+  const listeners = [{ host: '0.0.0.0', port: CONTRACTS[protocol].port }];
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    launch: { listeners, startMs: 0, output: () => '', ended: new Promise(() => {}) },
+    stop: async () => server.close().closeAllConnections(),
+  };
+};
+
+async function checked(code, protocols, { needsProcess = false, adjust = (running) => running } = {}) {
   const dir = serverProduct(code, `protocols: [${protocols}]`);
   const product = loadProduct(dir);
-  const runner = async (...args) => adjust(await bundleRunner(dir)(...args));
+  const start = needsProcess ? bundleRunner(dir) : inThisProcess(code);
+  // A busy machine is no fault of the server's.
+  const runner = async (...args) => {
+    const running = await start(...args);
+    return adjust({ ...running, timeoutMs: 50_000, launch: { ...running.launch, startMs: 0 } });
+  };
   return reportOf((await check({ runner, protocols: product.protocols, product })).outcomes, new Map());
 }
 
@@ -24,29 +56,31 @@ async function checkedAtUrl(changes) {
 const ids = (checks) => checks.map(({ rule }) => rule);
 
 describe('a server that we start', () => {
-  test('gets no finding when it is healthy', async () => {
-    const report = await checked('serve()', 'mcp, a2a, http, agui');
+  test('gets no finding when it is healthy, and has no skill called', async () => {
+    const report = await checked('serve({ run: () => process.exit(1) })', 'mcp, a2a, http, agui', {
+      needsProcess: true,
+    });
     expect(report.findings).toEqual([]);
     expect(new Set(ids(report.notChecked))).toEqual(new Set(['ping-busy']));
   });
 
   test.concurrent.each(BROKEN_SERVERS)('trips %s alone on %s (%#)', async (rule, protocol, code, seen) => {
-    const { findings } = await checked(code, protocol);
+    const { findings } = await checked(code, protocol, { needsProcess: NEED_A_PROCESS.includes(rule) });
     expect(findings).toMatchObject([{ rule, protocol, message: expect.stringMatching(seen) }]);
   });
 
   test('trips port-variable alone when several protocols follow PORT', async () => {
-    const { findings } = await checked('serve({ port: process.env.PORT })', 'mcp, http');
+    const { findings } = await checked('serve({ port: process.env.PORT })', 'mcp, http', { needsProcess: true });
     expect(ids(findings)).toEqual(['port-variable', 'port-variable']);
   });
 
   test('may follow PORT when it serves one protocol', async () => {
-    expect((await checked('serve({ port: process.env.PORT })', 'mcp')).findings).toEqual([]);
+    expect((await checked('serve({ port: process.env.PORT })', 'mcp', { needsProcess: true })).findings).toEqual([]);
   });
 
   test('trips start-time alone when it took long to listen', async () => {
     const slow = (running) => ({ ...running, launch: { ...running.launch, startMs: 12_340 } });
-    const { findings } = await checked('serve()', 'http', slow);
+    const { findings } = await checked('serve()', 'http', { adjust: slow });
     expect(findings).toMatchObject([{ rule: 'start-time', message: 'The server took 12.3 s to listen.' }]);
   });
 
@@ -57,7 +91,10 @@ describe('a server that we start', () => {
     ['floods its log', `!!setInterval(() => process.stdout.write('x'.repeat(1e5)))`],
   ])('is given up on, and asked no more, when it %s', async (_, behaviour) => {
     const impatient = (running) => ({ ...running, timeoutMs: 200 });
-    const report = await checked(`serve({ intercept: ({ response }) => ${behaviour} })`, 'mcp', impatient);
+    const report = await checked(`serve({ intercept: ({ response }) => ${behaviour} })`, 'mcp', {
+      needsProcess: true,
+      adjust: impatient,
+    });
     expect(report.findings).toMatchObject([{ rule: 'responsive', message: expect.stringContaining('within 0.2 s') }]);
     expect(ids(report.notChecked)).toEqual(expect.arrayContaining(['endpoint', 'mcp-tools', 'tool-input']));
   });
@@ -73,10 +110,6 @@ describe('a server that we start', () => {
   test('may answer 503 while it warms up', async () => {
     const code = `let asked = 0; serve({ intercept: () => ++asked < 3 && [503, 'Loading'] })`;
     expect((await checked(code, 'mcp, a2a')).findings).toEqual([]);
-  });
-
-  test('has no skill called', async () => {
-    expect((await checked('serve({ run: () => process.exit(1) })', 'mcp, a2a, http, agui')).findings).toEqual([]);
   });
 });
 

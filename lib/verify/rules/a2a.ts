@@ -22,15 +22,17 @@ export const A2A_RULES: readonly Rule<Server>[] = [
     severity: 'error',
     holds: `GET ${AGENT_CARD_PATH} gives a valid A2A 1.0 or 0.3 card that offers JSON-RPC.`,
     otherwise: 'Clients cannot discover the agent. The platform routes neither REST nor gRPC.',
-    fix: 'Serve a card with name, description, version, capabilities, skills and a JSONRPC interface.',
+    fix: 'Serve a card with name, description, version, capabilities, default modes, skills and a JSONRPC interface.',
     async check(server) {
       const reply = await server.card();
       const card = reply.json;
       if (reply.status !== 200 || Object.keys(card).length === 0) return `GET ${AGENT_CARD_PATH} got ${shown(reply)}`;
+      // Version 1.0 leaves an empty list out, where the clients of 0.3 refuse a card that does.
+      const lists = 'supportedInterfaces' in card ? ['skills'] : ['skills', 'defaultInputModes', 'defaultOutputModes'];
       const missing = [
         ...['name', 'description', 'version'].filter((key) => !textOf(card[key])),
         ...(objectOf(card.capabilities) === card.capabilities ? [] : ['capabilities']),
-        ...(Array.isArray(card.skills) ? [] : ['skills']),
+        ...lists.filter((key) => !Array.isArray(card[key])),
         ...listOf(card.skills).flatMap((skill, index) =>
           ['id', 'name'].filter((key) => !textOf(objectOf(skill)[key])).map((key) => `skills[${index}].${key}`),
         ),

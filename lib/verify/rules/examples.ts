@@ -61,7 +61,7 @@ async function faultsIn({ protocol, running, trials, timeoutMs }: Trials): Promi
     } catch (error) {
       const failure = `${which} failed: ${excerpt((error as Error).message)}`;
       faults.push(faults.length === 0 ? await withLog(failure, running, earlier) : failure);
-      if (!(error instanceof CallError) || error.kind === 'network') break;
+      if (!connection || !(error instanceof CallError) || error.kind === 'network') break;
     }
   }
   await connection?.close().catch(() => {});
