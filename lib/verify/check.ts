@@ -5,7 +5,7 @@ import { hyphenatedName } from '../product/names.js';
 import type { Product } from '../product/product.js';
 import { BootError } from './boot.js';
 import { SERVER_RULES } from './catalogue.js';
-import { runtimeVariables, type Variables } from './environment.js';
+import { runtimeVariables, type Variables, withoutSecrets } from './environment.js';
 import { discover, isExistingServer } from './offering.js';
 import { type Running, Server } from './probes/server.js';
 import { judge, type Outcome, skip } from './rule.js';
@@ -43,6 +43,12 @@ export interface Checked {
 
 /** Starts a server for each protocol, side by side, and runs the rules that call no skill. */
 export async function check(plan: Plan): Promise<Checked> {
+  const { outcomes, offering } = await run(plan);
+  const masked = (message?: string) => message && withoutSecrets(message, plan.product, plan.variables ?? {});
+  return { offering, outcomes: outcomes.map((outcome) => ({ ...outcome, message: masked(outcome.message) })) };
+}
+
+async function run(plan: Plan): Promise<Checked> {
   const { protocols, product, app, afterwards } = plan;
   const variables = runtimeVariables(product, plan.variables);
   const launches: Promise<Running>[] = [];

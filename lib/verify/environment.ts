@@ -18,7 +18,7 @@ export function runtimeVariables(product: Product | undefined, given: Variables 
     return chosen === undefined ? [] : [[name, chosen]];
   });
   return {
-    AWS_REGION: 'us-east-1',
+    AWS_REGION: given.AWS_DEFAULT_REGION ?? product?.deploy.region ?? 'us-east-1',
     AWS_EC2_METADATA_DISABLED: 'true',
     ...given,
     ...Object.fromEntries(declared),
@@ -43,6 +43,13 @@ export function realVariables(product: Product | undefined, envFile: string | un
     ...picked(process.env, isDeclared),
     ...picked(readEnvFile(envFile), (name) => !product || isDeclared(name) || name.startsWith('AWS_')),
   };
+}
+
+/** A server may print a secret, and reports are kept by CI. A very short value would match ordinary words. */
+export function withoutSecrets(text: string, product: Product | undefined, variables: Variables): string {
+  return Object.entries(variables)
+    .filter(([name, value]) => value.length >= 6 && (product?.env[name]?.secret ?? /^AWS_\w*(SECRET|TOKEN)/.test(name)))
+    .reduce((rest, [name, value]) => rest.replaceAll(value, `[${name}]`), text);
 }
 
 /** What lets a process on this machine reach AWS and the network as its user does. No container is given it. */

@@ -51,6 +51,16 @@ describe('hireable verify', () => {
     expect(xml).toContain('got 200: &#60;ok&#62;');
   });
 
+  test("starts the server in the product's Region, and keeps a secret that it prints out of the report", async () => {
+    const dir = serverProduct(
+      'console.log(process.env.VENDOR_KEY, process.env.AWS_REGION)',
+      'env: { VENDOR_KEY: { secret: true } }\ndeploy: { region: eu-west-1 }',
+      { '.env': 'VENDOR_KEY=sk-real-key' },
+    );
+    const { stdout } = await hireable(['verify', dir], { env: { AWS_REGION: '', AWS_DEFAULT_REGION: '' } });
+    expect(stdout).toContain('[VENDOR_KEY] eu-west-1');
+  });
+
   test('checks a URL with no product, sending the headers that it is given', async () => {
     const url = await runningServer({
       protocol: 'mcp',

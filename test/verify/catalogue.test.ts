@@ -4,7 +4,7 @@ import { CATALOGUE, RULES, SERVER_RULES } from '../../lib/verify/catalogue.js';
 
 const INTRODUCTION = `# Rules
 
-<!-- Generated from lib/verify/rules/ by \`npx vitest run test/verify/catalogue.test.ts --update\`. -->
+<!-- Generated from lib/verify/rules/ by \`npm run docs\`. -->
 
 What [\`hireable verify\`](verify.md) checks. An error fails on AWS or at Marketplace review. A warning harms only some
 callers, or is not certain to. A rule that names no protocol applies to all four.`;
