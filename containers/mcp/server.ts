@@ -34,9 +34,11 @@ export function serverFactory(service: Service): (options?: { withTasks?: boolea
   const fallback = agent.mcp && passingTo(agent.mcp);
 
   return ({ withTasks } = {}) => {
-    const server = withTasks
-      ? new McpServer(info, { ...options, extensions: [tasks] }).server
-      : new Server(info, options);
+    // Only an `McpServer` takes extensions. It would answer for a bridged server's resources and prompts, though.
+    const server =
+      withTasks && !agent.mcp
+        ? new McpServer(info, { ...options, extensions: [tasks] }).server
+        : new Server(info, options);
     server.fallbackRequestHandler = fallback;
     server.setRequestHandler('tools/list', () => listTools().catch(rethrowForCaller));
     server.setRequestHandler('tools/call', ({ params }, ctx) => {
