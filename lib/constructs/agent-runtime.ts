@@ -204,7 +204,11 @@ export class AgentRuntime extends Construct implements iam.IGrantable {
         this.callable.add(policy);
       }
       if (logRetentionDays !== undefined || encryptionKey) {
-        this.helper.configureLogs(this, address, { retentionDays: logRetentionDays, keyArn: encryptionKey?.keyArn });
+        this.helper.configureLogs(this, address, {
+          owner: endpoint,
+          retentionDays: logRetentionDays,
+          keyArn: encryptionKey?.keyArn,
+        });
       }
     }
   }

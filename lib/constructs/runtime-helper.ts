@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { CustomResource, Duration } from 'aws-cdk-lib';
+import { type CfnResource, CustomResource, Duration, Stack } from 'aws-cdk-lib';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { CfnFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
@@ -9,6 +9,8 @@ import { DEFAULT_ENDPOINT, logGroupName, type RuntimeAddress, runtimeArn } from 
 import { GrantPolicy } from './grants.js';
 
 export interface LogSettings {
+  /** The runtime or endpoint whose logs they are. */
+  readonly owner: CfnResource;
   readonly retentionDays?: number;
   readonly keyArn?: string;
 }
@@ -46,7 +48,7 @@ export class RuntimeHelper extends Construct {
   }
 
   /** AgentCore makes an endpoint's log group itself, so an `AWS::Logs::LogGroup` of that name would fail. */
-  configureLogs(scope: Construct, runtime: RuntimeAddress, { retentionDays, keyArn }: LogSettings): Construct {
+  configureLogs(scope: Construct, runtime: RuntimeAddress, { owner, retentionDays, keyArn }: LogSettings): Construct {
     const name = logGroupName(runtime);
     const arn = `arn:${runtime.partition}:logs:${runtime.region}:${runtime.account}:log-group:${name}`;
     const grant = {
@@ -63,11 +65,18 @@ export class RuntimeHelper extends Construct {
       wildcard: 'The ARN of one log group ends in :*.',
     };
     const seeKey = { sid: 'DescribeKey', reason: 'Lets CloudWatch Logs check the key.', actions: ['kms:DescribeKey'] };
-    const grants = keyArn ? [grant, { ...seeKey, resources: [keyArn] }] : [grant];
+    const seeTemplate = {
+      sid: 'ReadTemplate',
+      reason: "Tells the removal of the logs' settings, which undoes them, from that of the runtime, which does not.",
+      actions: ['cloudformation:GetTemplate'],
+      resources: [Stack.of(scope).stackId],
+    };
+    const grants = [grant, seeTemplate, ...(keyArn ? [{ ...seeKey, resources: [keyArn] }] : [])];
     return this.task(scope, `Logs${runtime.endpoint ?? ''}`, 'Custom::AgentRuntimeLogs', grants, {
       LogGroupName: name,
       RetentionDays: retentionDays,
       KeyArn: keyArn,
+      Owner: owner.logicalId,
     });
   }
 

@@ -1,12 +1,12 @@
 // The Lambda behind RuntimeHelper. It is written into the template as it is compiled, so it is one CommonJS file that
-// needs only the SDK that Lambda provides.
-import agentCore = require('@aws-sdk/client-bedrock-agentcore');
-import logs = require('@aws-sdk/client-cloudwatch-logs');
+// needs only the SDK that Lambda provides. Each job loads its own client.
 import timers = require('node:timers/promises');
 
+import type { PutRetentionPolicyRequest } from '@aws-sdk/client-cloudwatch-logs';
 import type { CloudFormationCustomResourceEvent, Context } from 'aws-lambda';
 
 type Properties = Readonly<Record<string, string | undefined>>;
+type Event = CloudFormationCustomResourceEvent<Properties>;
 
 const INITIALIZE = JSON.stringify({
   jsonrpc: '2.0',
@@ -16,6 +16,7 @@ const INITIALIZE = JSON.stringify({
 });
 
 async function askRuntime({ RuntimeArn, Endpoint }: Properties, abortSignal: AbortSignal): Promise<void> {
+  const agentCore: typeof import('@aws-sdk/client-bedrock-agentcore') = require('@aws-sdk/client-bedrock-agentcore');
   const command = new agentCore.InvokeAgentRuntimeCommand({
     agentRuntimeArn: RuntimeArn,
     qualifier: Endpoint,
@@ -30,18 +31,31 @@ async function askRuntime({ RuntimeArn, Endpoint }: Properties, abortSignal: Abo
 }
 
 async function configureLogs(wanted: Properties, before: Properties, abortSignal: AbortSignal): Promise<void> {
+  const logs: typeof import('@aws-sdk/client-cloudwatch-logs') = require('@aws-sdk/client-cloudwatch-logs');
   const client = new logs.CloudWatchLogs();
   const group = { logGroupName: wanted.LogGroupName };
   const options = { abortSignal };
   await client.createLogGroup(group, options).catch((error) => {
     if (!(error instanceof logs.ResourceAlreadyExistsException)) throw error;
   });
-  const retentionInDays = Number(wanted.RetentionDays) as logs.PutRetentionPolicyRequest['retentionInDays'];
+  const retentionInDays = Number(wanted.RetentionDays) as PutRetentionPolicyRequest['retentionInDays'];
   const kmsKeyId = wanted.KeyArn;
   if (retentionInDays) await client.putRetentionPolicy({ ...group, retentionInDays }, options);
   else if (before.RetentionDays) await client.deleteRetentionPolicy(group, options);
   if (kmsKeyId) await client.associateKmsKey({ ...group, kmsKeyId }, options);
   else if (before.KeyArn) await client.disassociateKmsKey(group, options);
+}
+
+/** Settings that were taken out of the template are undone. Logs that outlive their runtime keep theirs. */
+async function releaseLogs(
+  { StackId, LogicalResourceId, ResourceProperties: before }: Event,
+  abortSignal: AbortSignal,
+) {
+  if (!before.Owner) return;
+  const stacks: typeof import('@aws-sdk/client-cloudformation') = require('@aws-sdk/client-cloudformation');
+  const { TemplateBody = '' } = await new stacks.CloudFormation().getTemplate({ StackName: StackId }, { abortSignal });
+  if (TemplateBody.includes(LogicalResourceId) || !TemplateBody.includes(before.Owner)) return;
+  await configureLogs({ LogGroupName: before.LogGroupName }, before, abortSignal);
 }
 
 /** Any failure may pass: new grants take a while to apply, and a runtime to start. Gives the last one, if all fail. */
@@ -63,14 +77,16 @@ async function keepTrying(
   return failure;
 }
 
-async function handler(event: CloudFormationCustomResourceEvent<Properties>, context: Context): Promise<void> {
+async function handler(event: Event, context: Context): Promise<void> {
   const wanted = event.ResourceProperties;
   const before = event.RequestType === 'Update' ? event.OldResourceProperties : {};
   const work = (signal: AbortSignal) =>
     wanted.LogGroupName ? configureLogs(wanted, before, signal) : askRuntime(wanted, signal);
   const time = Math.floor(context.getRemainingTimeInMillis() * 0.9);
-  // Logs outlive the stack, and keep their retention.
-  const failure = event.RequestType === 'Delete' ? undefined : await keepTrying(work, time);
+  // Nothing here is worth a stack that cannot be deleted.
+  const failure = await (event.RequestType === 'Delete'
+    ? releaseLogs(event, AbortSignal.timeout(time)).catch(() => undefined)
+    : keepTrying(work, time));
   const { StackId, RequestId, LogicalResourceId } = event;
   const outcome = failure ? { Status: 'FAILED', Reason: failure.slice(0, 1000) } : { Status: 'SUCCESS' };
   const body = { ...outcome, StackId, RequestId, LogicalResourceId, PhysicalResourceId: LogicalResourceId };

@@ -49,6 +49,7 @@ export class RehearsalAccount {
   readonly routes: Route[] = [
     (call) => this.dataPlane(call),
     (call) => this.secrets(call),
+    (call) => this.template(call),
     (call) => this.logs.route(call),
     (call) => this.tables.route(call),
   ];
@@ -127,6 +128,18 @@ export class RehearsalAccount {
     const gatewayId = /^([\w-]+)\.gateway\./.exec(url.hostname)?.[1];
     if (gatewayId) return this.gateways.invoke(gatewayId, request, principal);
     return /^\/runtimes\/[^/]+\/invocations/.test(url.pathname) ? this.runtimes.invoke(request, principal) : undefined;
+  }
+
+  private async template({ request, principal, service }: Call) {
+    if (service !== 'cloudformation') return undefined;
+    const { Action, StackName } = Object.fromEntries(new URLSearchParams(await request.clone().text()));
+    if (Action !== 'GetTemplate') return undefined;
+    await this.iam.authorize(principal, 'cloudformation:GetTemplate', StackName);
+    const body = JSON.stringify(this.stacks.get(StackName.split('/')[1])?.template?.body ?? {});
+    const text = body.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+    return new Response(
+      `<GetTemplateResponse><GetTemplateResult><TemplateBody>${text}</TemplateBody></GetTemplateResult></GetTemplateResponse>`,
+    );
   }
 
   private async secrets({ request, principal, operation }: Call) {
