@@ -12,6 +12,8 @@ import type { AgentStage } from './agent-stage.js';
 import { GrantPolicy } from './grants.js';
 import { isLiteral, mistake, nameSuffix, placeOf } from './scope.js';
 
+const RECENT_NODE = { phases: { install: { 'runtime-versions': { nodejs: 22 } } } };
+
 /** Passed on to the step: variables, grants, a VPC, a timeout. */
 export type StepOptions = Omit<pipelines.CodeBuildStepProps, 'commands' | 'input' | 'role' | 'primaryOutputDirectory'>;
 
@@ -27,6 +29,11 @@ export interface AgentStepsProps {
 
 /** A product's steps for a CDK pipeline, made in the pipeline's stack. None needs privileged mode or an ARM host. */
 export class AgentSteps extends Construct {
+  /** For the pipeline's prop of this name. Its synth step runs this toolkit, which CodeBuild's default Node is too old for. */
+  static codeBuildDefaults(): pipelines.CodeBuildOptions {
+    return { partialBuildSpec: cdk.aws_codebuild.BuildSpec.fromObject(RECENT_NODE) };
+  }
+
   constructor(
     scope: Construct,
     id: string,
@@ -58,7 +65,8 @@ export class AgentSteps extends Construct {
     const arn = (id: string, roleName: string) => `arn:${partitionOf(region)}:iam::${id}:role/${roleName}`;
     const [stepName, callerName] = [name('smoke-step', nameSuffix(this)), name('smoke-test')];
 
-    const caller = new Role(stack, 'SmokeTest', {
+    // Under the product, so that its permissions boundary applies.
+    const caller = new Role(agent, 'SmokeTest', {
       roleName: callerName,
       assumedBy: new AccountPrincipal(home.account).withConditions({
         ArnEquals: { 'aws:PrincipalArn': arn(home.account, stepName) },
@@ -133,7 +141,7 @@ export class AgentSteps extends Construct {
   ): pipelines.Step {
     const { BuildSpec, mergeBuildSpecs } = cdk.aws_codebuild;
     const { input, installCommands = ['npm ci'] } = this.props;
-    const ours = BuildSpec.fromObject({ phases: { install: { 'runtime-versions': { nodejs: 22 } } }, ...spec });
+    const ours = BuildSpec.fromObject({ ...RECENT_NODE, ...spec });
     const partialBuildSpec = options.partialBuildSpec ? mergeBuildSpecs(ours, options.partialBuildSpec) : ours;
     return new cdk.pipelines.CodeBuildStep(this.node.id + id, {
       installCommands,

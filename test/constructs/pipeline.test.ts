@@ -1,9 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { App } from 'aws-cdk-lib';
+import { App, Stack } from 'aws-cdk-lib';
+import { Template } from 'aws-cdk-lib/assertions';
+import { FileSet } from 'aws-cdk-lib/pipelines';
 import { expect, test } from 'vitest';
-import { AgentStage, loadProduct } from '../../lib/index.js';
+import { AgentStage, AgentSteps, loadProduct } from '../../lib/index.js';
 import { project, SUMMARIZER } from '../support/project.js';
+import { ACCOUNT, propertiesOf } from '../support/stacks.js';
 
 const product = (more) =>
   loadProduct(
@@ -21,6 +24,18 @@ test('a stage needs a pinned base', () => {
 
 test('a stage is named as hireable synth names it, though the file lists none', () => {
   expect(stage('Prod', { product: product(PINNED) }).stack.stackName).toBe('shop-prod');
+});
+
+test("the product's permissions boundary holds for the smoke test's role", () => {
+  const bounded = product(`${PINNED}deploy: { permissionsBoundary: bounds }`);
+  const app = new App({ builtinCloudFormationValidation: false });
+  const env = { account: ACCOUNT, region: 'us-east-1' };
+  const prod = new AgentStage(app, 'Prod', { product: bounded, env });
+  new AgentSteps(new Stack(app, 'Home', { env }), 'Shop', { product: bounded, input: new FileSet('Source') }).smokeTest(
+    prod,
+  );
+  const roles = propertiesOf(Template.fromStack(prod.stack), 'AWS::IAM::Role');
+  expect(roles.find(({ RoleName }) => RoleName?.endsWith('smoke-test')).PermissionsBoundary).toMatch(/policy\/bounds$/);
 });
 
 test("a stage must be one of the file's, and agree with it", () => {

@@ -73,6 +73,11 @@ describe('the two-account pipeline example', () => {
     expect(new Set(environments)).toEqual(new Set(['LINUX_CONTAINER false']));
   });
 
+  test('runs nothing on the default Node of CodeBuild', () => {
+    const specs = of('pipeline', 'AWS::CodeBuild::Project').map(({ Source }) => Source.BuildSpec);
+    expect(specs.filter((spec) => !/"nodejs": 22/.test(spec))).toEqual([]);
+  });
+
   test('gives both stages the same layers on the same base', () => {
     const digests = (stage) =>
       JSON.stringify(
