@@ -13,6 +13,7 @@ import {
   passthroughTarget,
   runtimeTarget,
   type Target,
+  targetKindFor,
 } from '../targets/target.js';
 import { agentCoreArn, gatewayOrigin } from '../targets/urls.js';
 import type { AgentRuntime } from './agent-runtime.js';
@@ -25,11 +26,13 @@ import type {
 } from './gateway-props.js';
 import { type Gateway, GatewayTarget } from './gateway-target.js';
 import { INVOKE_GATEWAY, OwnGateway } from './own-gateway.js';
-import { isLiteral, mistake, nameSuffix, placeOf, shortHash } from './scope.js';
+import { checkSamePlace, isLiteral, mistake, nameSuffix, placeOf, shortHash } from './scope.js';
 
 const MAX_NAME_LENGTH = 48 - '-http'.length;
 /** A template holds 1 MB, and the document grows as it is escaped into one. */
 const MAX_OPEN_API_BYTES = 500_000;
+/** A gateway's quota at one time, which CloudFormation would overrun by making all targets at once. */
+const MAX_TARGET_OPERATIONS = 5;
 
 /**
  * One front door for runtimes and outside services.
@@ -45,7 +48,7 @@ export class AgentGateway extends Construct {
 
   readonly auth: InboundAuth;
   private readonly gateways = new Map<GatewayKind, Gateway>();
-  private readonly takenNames = new Set<string>();
+  private readonly targets: GatewayTarget[] = [];
   private asksQuestions = false;
 
   constructor(
@@ -86,7 +89,9 @@ export class AgentGateway extends Construct {
    */
   addRuntime(runtime: AgentRuntime, options: AddRuntimeOptions = {}): GatewayTarget {
     const { protocol, image } = runtime;
-    const name = options.targetName ?? defaultTargetName(image.product?.name ?? runtime.node.id, protocol);
+    checkSamePlace(runtime, this, 'gateway');
+    const shape = { ...options, ...runtime.address };
+    const name = options.targetName ?? defaultTargetName(image.product?.name ?? runtime.node.id, protocol, shape);
     const skills = protocol === 'mcp' ? (image.offering?.skills ?? []) : [];
     this.asksQuestions ||= skills.some(({ questions = {} }) => Object.keys(questions).length > 0);
     // CloudFormation updates a target, and so syncs its tools, only if a property changes, and the URL never does.
@@ -94,7 +99,10 @@ export class AgentGateway extends Construct {
     const description = `Image ${fingerprint}, runtime version ${runtime.cfnRuntime.attrAgentRuntimeVersion}`;
 
     const tools = skills.map((skill) => skill.name);
-    const target = this.addTarget(runtime, `${this.node.id}Target`, gatewayKindFor(protocol), name, tools, (gateway) =>
+    // A target's kind cannot be updated, so A2A's other kind is another resource.
+    const isOtherKind = protocol === 'a2a' && targetKindFor(protocol, shape) !== 'passthrough';
+    const id = this.node.id + (isOtherKind ? 'RuntimeTarget' : 'Target');
+    const target = this.addTarget(runtime, id, gatewayKindFor(protocol), name, tools, (gateway) =>
       runtimeTarget(gateway, {
         ...options,
         name,
@@ -136,9 +144,11 @@ export class AgentGateway extends Construct {
     if (this.auth.type === 'jwt') {
       throw mistake(this, 'An IAM grant would have no effect: this gateway has JWT auth. Give the caller a token.');
     }
-    const resourceArns = Lazy.list({
-      produce: () => [...new Set([...this.gateways.values()].map((gateway) => gateway.gatewayArn))],
-    });
+    for (const kind of ['mcp', 'http'] as const) if (this.props.existing?.[kind]) this.gatewayFor(kind);
+    const arns = () => [...new Set([...this.gateways.values()].map((gateway) => gateway.gatewayArn))];
+    const fault = 'grantInvoke has no gateway to name, since none is made without a target. Add one.';
+    this.node.addValidation({ validate: () => (this.gateways.size === 0 ? [fault] : []) });
+    const resourceArns = Lazy.list({ produce: arns });
     return iam.Grant.addToPrincipal({ grantee, actions: INVOKE_GATEWAY, resourceArns });
   }
 
@@ -157,14 +167,16 @@ export class AgentGateway extends Construct {
     describe: (gateway: Gateway) => Target,
   ): GatewayTarget {
     const gateway = this.gatewayFor(kind);
-    const key = `${gateway.gatewayId}/${name.toLowerCase()}`;
-    if (this.takenNames.has(key)) {
+    const others = this.targets.filter((other) => other.gateway.gatewayId === gateway.gatewayId);
+    if (others.some(({ targetName }) => targetName.toLowerCase() === name.toLowerCase())) {
       throw mistake(this, `Two targets are named "${name}". Give one another targetName.`);
     }
     try {
       if (isLiteral(name)) checkTargetName(name, tools);
       const target = new GatewayTarget(scope, id, gateway, describe(gateway));
-      this.takenNames.add(key);
+      const earlier = others.filter((other) => Stack.of(other) === Stack.of(target)).at(-MAX_TARGET_OPERATIONS);
+      if (earlier) target.cfnTarget.node.addDependency(earlier.cfnTarget);
+      this.targets.push(target);
       return target;
     } catch (error) {
       throw error instanceof UsageError ? mistake(scope, error.message) : error;
@@ -173,9 +185,11 @@ export class AgentGateway extends Construct {
 
   private createGateway(kind: GatewayKind): OwnGateway {
     const stack = Stack.of(this);
-    const words = [stack.nested ? stack.node.id : stack.stackName, nameSuffix(this)];
+    // AgentCore refuses to change a gateway's kind of auth, which CloudFormation would try. Each kind has its own.
+    const variant = this.auth.type === 'jwt' ? 'Jwt' : '';
+    const words = [stack.nested ? stack.node.id : stack.stackName, variant.toLowerCase(), nameSuffix(this)];
     const name = this.props.gatewayName ?? hyphenatedName(words, MAX_NAME_LENGTH);
-    return new OwnGateway(this, kind === 'mcp' ? 'Mcp' : 'Http', {
+    return new OwnGateway(this, (kind === 'mcp' ? 'Mcp' : 'Http') + variant, {
       ...this.props,
       kind,
       gatewayName: kind === 'mcp' ? name : `${name}-http`,

@@ -104,12 +104,13 @@ export class AgentProduct extends Construct {
     throw mistake(this, 'There are no targets, because deploy.gateway is false.');
   }
 
-  private addTarget(runtime: AgentRuntime, { a2aTarget, outbound }: GatewaySettings): GatewayTarget | undefined {
-    const { protocol } = runtime;
+  private addTarget(runtime: AgentRuntime, settings: GatewaySettings): GatewayTarget | undefined {
+    const { a2aTarget, outbound, targetName } = settings;
+    const { protocol, address } = runtime;
     const auth = outbound?.[protocol];
     const target = this.gateway?.addRuntime(runtime, {
       a2aTarget,
-      targetName: targetNameOf(this.product, protocol),
+      targetName: targetNameOf(this.product, protocol, targetName, address.endpoint),
       auth: auth && outboundAuthOf(auth),
     });
     if (target) this.targets.set(protocol, target);

@@ -20,7 +20,8 @@ export interface GatewayAttributes extends ExistingGateway {
 
 export interface AgentGatewayProps {
   /**
-   * The MCP gateway's name. The HTTP gateway's has `-http` after it.
+   * The MCP gateway's name. The HTTP gateway's has `-http` after it. Change it when `auth` changes between IAM and
+   * JWT, since that replaces the gateway.
    *
    * @default - the stack's name, with a suffix that differs between stacks
    */
@@ -67,7 +68,7 @@ export interface AddRuntimeOptions extends Pick<RuntimeTargetOptions, 'a2aTarget
   /**
    * The prefix of an MCP runtime's tools, or the path of any other.
    *
-   * @default - the product's name for MCP; else that and the protocol
+   * @default - the product's name for MCP; else that and the protocol, and `-runtime` for A2A's other kind
    */
   readonly targetName?: string;
   /** @default - the gateway's role for a runtime with IAM auth; the caller's token for one with JWT auth */

@@ -31,6 +31,18 @@ export function placeOf(scope: Construct): Place {
   return { partition, region, account, urlSuffix };
 }
 
+/** Throws if `other` is known to be in another account or Region, where CDK's own error would name no fix. */
+export function checkSamePlace(scope: Construct, other: Construct, noun: string): void {
+  for (const key of ['account', 'region'] as const) {
+    const [here, there] = [Stack.of(scope)[key], Stack.of(other)[key]];
+    if (here === there || !isLiteral(here) || !isLiteral(there)) continue;
+    throw mistake(
+      scope,
+      `It is in ${here}, and its ${noun} in ${there}. Give each account and Region its own ${noun}.`,
+    );
+  }
+}
+
 /** AgentCore, acting for resources of this account whose ARNs end in `resource`. */
 export function agentCorePrincipal(scope: Construct, resource: string): ServicePrincipal {
   const place = placeOf(scope);

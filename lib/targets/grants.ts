@@ -1,5 +1,6 @@
 import type { Protocol } from '../../containers/contract.js';
 import type { OutboundAuth, SigningOptions } from './auth.js';
+import type { GatewayAddress } from './target.js';
 import { agentCoreArn, endpointArn, type Place, parseRuntimeArn, type RuntimeAddress, runtimeArn } from './urls.js';
 
 /** One statement of an IAM policy, with what a security review asks about it. */
@@ -60,12 +61,14 @@ export function signingGrants({ permission }: SigningOptions, implied: readonly 
 }
 
 /** What a gateway's role needs to get a token or a key from AgentCore Identity. Nothing, for other kinds of auth. */
-export function credentialGrants(auth: OutboundAuth, gateway: Place & { readonly gatewayId: string }): Grant[] {
+export function credentialGrants(auth: OutboundAuth, gateway: GatewayAddress): Grant[] {
   if (auth.type !== 'oauth' && auth.type !== 'apiKey') return [];
   const directory = agentCoreArn(gateway, 'workload-identity-directory/default');
   const identity = [directory, `${directory}/workload-identity/${gateway.gatewayId}`];
   const onBehalfOfUser = auth.type === 'oauth' && (auth.grantType ?? 'CLIENT_CREDENTIALS') !== 'CLIENT_CREDENTIALS';
-  const tokenActions = onBehalfOfUser ? ['', 'ForJWT', 'ForUserId'] : [''];
+  // A gateway whose caller sent a JWT may identify itself with that, whatever the grant type.
+  const hasJwt = auth.type === 'oauth' && gateway.auth === 'jwt';
+  const tokenActions = ['', ...(onBehalfOfUser || hasJwt ? ['ForJWT'] : []), ...(onBehalfOfUser ? ['ForUserId'] : [])];
   const providerName = /credentialprovider\/([\w.-]+)$/.exec(auth.providerArn)?.[1];
   const managedSecret = `bedrock-agentcore-identity!default/${auth.type === 'oauth' ? 'oauth2' : 'apikey'}/${providerName ? `${providerName}-` : ''}*`;
   const { partition, region, account } = gateway;

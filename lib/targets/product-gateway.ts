@@ -1,7 +1,7 @@
 import type { Protocol } from '../../containers/contract.js';
 import type { GatewaySettings } from '../product/deploy.js';
 import type { Product } from '../product/product.js';
-import { defaultTargetName } from './target.js';
+import { defaultTargetName, targetSuffix } from './target.js';
 
 /** `deploy.gateway`, which may also be just true or false. */
 export function gatewaySettingsOf({ deploy: { gateway } }: Product): GatewaySettings {
@@ -13,7 +13,8 @@ export function targetNameOf(
   product: Product,
   protocol: Protocol,
   base = gatewaySettingsOf(product).targetName,
+  endpoint?: string,
 ): string {
-  if (base === undefined) return defaultTargetName(product.name, protocol);
-  return protocol === 'mcp' ? base : `${base}-${protocol}`;
+  const shape = { a2aTarget: gatewaySettingsOf(product).a2aTarget, endpoint };
+  return base === undefined ? defaultTargetName(product.name, protocol, shape) : base + targetSuffix(protocol, shape);
 }

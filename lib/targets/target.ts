@@ -68,8 +68,26 @@ export function gatewayKindFor(protocol: Protocol): GatewayKind {
   return protocol === 'mcp' ? 'mcp' : 'http';
 }
 
-export function defaultTargetName(productName: string, protocol: Protocol): string {
-  return hyphenatedName(protocol === 'mcp' ? [productName] : [productName, protocol]);
+/** What decides between the two kinds of target that an A2A runtime can have. */
+export type Shape = Pick<RuntimeTargetOptions, 'a2aTarget'> & Pick<RuntimeAddress, 'endpoint'>;
+
+export function targetKindFor(protocol: Protocol, { a2aTarget, endpoint }: Shape): TargetKind {
+  if (protocol === 'mcp') return 'mcpServer';
+  // Paths are appended to a passthrough's endpoint, so it cannot hold the qualifier that picks a named endpoint.
+  return protocol === 'a2a' && !endpoint && a2aTarget !== 'agentcoreRuntime' ? 'passthrough' : 'agentcoreRuntime';
+}
+
+/**
+ * What follows the product's name in a target's. AgentCore cannot change a target's kind, and a replacement exists
+ * beside the old one for a while, so A2A's two kinds differ in name.
+ */
+export function targetSuffix(protocol: Protocol, shape: Shape = {}): string {
+  if (protocol === 'mcp') return '';
+  return protocol === 'a2a' && targetKindFor(protocol, shape) !== 'passthrough' ? '-a2a-runtime' : `-${protocol}`;
+}
+
+export function defaultTargetName(productName: string, protocol: Protocol, shape?: Shape): string {
+  return hyphenatedName([productName, targetSuffix(protocol, shape)]);
 }
 
 /** A tool's name as a gateway lists it. */
@@ -105,9 +123,7 @@ export function checkTargetName(name: string, tools: readonly string[] = []): vo
 /** The target for a runtime. Its kind follows from the protocol, and its auth from the runtime's. */
 export function runtimeTarget(gateway: GatewayAddress, options: RuntimeTargetOptions): Target {
   const { runtime, protocol, runtimeAuth, name } = options;
-  // Paths are appended to a passthrough's endpoint, so it cannot hold the qualifier that picks a named endpoint.
-  const passthrough = protocol === 'a2a' && !runtime.endpoint && options.a2aTarget !== 'agentcoreRuntime';
-  const kind = protocol === 'mcp' ? 'mcpServer' : passthrough ? 'passthrough' : 'agentcoreRuntime';
+  const kind = targetKindFor(protocol, { ...options, ...runtime });
   const auth = outboundAuthFor({ kind, gatewayAuth: gateway.auth, runtimeAuth }, options.auth);
   const headers = [...(protocol === 'a2a' ? A2A_HEADERS : []), ...(options.headers ?? [])];
   const describe = (path: string, configuration: TargetConfiguration) =>

@@ -37,7 +37,7 @@ test('the card names the gateway, in either shape of target', () => {
       .AGENTCORE_RUNTIME_URL;
   const origin = 'https://<GatewayIdentifier>.gateway.bedrock-agentcore.us-east-1.amazonaws.com';
   expect(cardUrl(true)).toBe(`${origin}/summarizer-a2a/`);
-  expect(cardUrl({ a2aTarget: 'agentcoreRuntime' })).toBe(`${origin}/summarizer-a2a/invocations/`);
+  expect(cardUrl({ a2aTarget: 'agentcoreRuntime' })).toBe(`${origin}/summarizer-a2a-runtime/invocations/`);
   expect(cardUrl(false)).toBeUndefined();
 });
 
@@ -170,6 +170,36 @@ test("a target joins a gateway in another stack, from the runtime's stack and wi
   Template.fromStack(shared).resourceCountIs('AWS::BedrockAgentCore::GatewayTarget', 0);
   for (const stack of stacks) Template.fromStack(stack).resourceCountIs('AWS::BedrockAgentCore::GatewayTarget', 4);
   expect(shared.dependencies).toEqual([]);
+});
+
+test('a runtime cannot join a gateway of another Region', () => {
+  const shared = newStack({ id: 'Shared' });
+  const stack = newStack({ region: 'eu-west-1', app: shared.node.root as any });
+  expect(() => productIn(stack, {}, { gateway: new AgentGateway(shared, 'Gateway') })).toThrow(
+    'It is in eu-west-1, and its gateway in us-east-1. Give each',
+  );
+});
+
+test('no more than five targets of a gateway are made at once', () => {
+  const targets = templateWith((gateway) => {
+    for (const name of 'abcdefg') gateway.addMcpServer(name, { endpoint, auth: OutboundAuth.none() });
+  }).findResources('AWS::BedrockAgentCore::GatewayTarget');
+  const waits = Object.values(targets).map(({ DependsOn: [id] = [] }) => targets[id]?.Properties.Name ?? '-');
+  expect(waits.join('')).toBe('-----ab');
+});
+
+test('a grant to a caller never names no gateway', () => {
+  const stack = newStack();
+  const role = new Role(stack, 'Caller', { assumedBy: new AccountRootPrincipal() });
+  AgentGateway.fromAttributes(stack, 'Gateway', { gatewayId: 'tools-a1b2c3d4e5', role }).grantInvoke(role);
+  expect(statementsOf(Template.fromStack(stack)).undefined.Resource).toEqual([
+    expect.stringMatching(/gateway\/tools-a1b2c3d4e5$/),
+  ]);
+  expect(() =>
+    templateWith((gateway) =>
+      gateway.grantInvoke(new Role(gateway, 'Caller', { assumedBy: new AccountRootPrincipal() })),
+    ),
+  ).toThrow('none is made without a target');
 });
 
 test('a target joins a gateway that is known only at deployment', () => {

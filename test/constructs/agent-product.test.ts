@@ -6,7 +6,7 @@ import RECOMMENDED_FLAGS from 'aws-cdk-lib/recommended-feature-flags.json' with 
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, test } from 'vitest';
 import { ProductStack } from '../../lib/constructs/app.js';
-import { AgentProduct, loadProduct } from '../../lib/index.js';
+import { AgentGateway, AgentProduct, InboundAuth, loadProduct } from '../../lib/index.js';
 import { folder, hireable, project, ROOT, SUMMARIZER } from '../support/project.js';
 import {
   ACCOUNT,
@@ -199,8 +199,9 @@ describe('what holds state', () => {
   function identities(scope) {
     const base = loadProduct(SUMMARIZER);
     const stack = new ProductStack(scope, { ...base, deploy: { endpoints: ['live'], registry: true } });
-    const asking = imageOf(stack, { name: 'asking', protocols: ['mcp'], skills });
+    const asking = imageOf(stack, { name: 'asking', protocols: ['mcp', 'a2a'], skills });
     new AgentProduct(stack, 'Asking', { product: asking.product!, image: asking, gateway: stack.agent.gateway });
+    new AgentGateway(stack, 'Tokens', { auth: InboundAuth.jwt(JWT) }).gatewayFor('mcp');
     return Object.entries<any>(Template.fromStack(stack).toJSON().Resources)
       .filter(([, { Type }]) => STATEFUL.test(Type))
       .map(([id, { Properties }]) => `${id} ${Properties.AgentRuntimeName ?? Properties.Name ?? ''}`.trim());
@@ -221,7 +222,7 @@ describe('what holds state', () => {
         "AgentMcpRecordA8EAC1E3 summarizer-mcp",
         "AgentA2a2DA0D803 summarizer_a2a_05e503d2",
         "AgentA2aEndpointlive1AF9E4E0 live",
-        "AgentA2aGatewayTarget589EC6A1 summarizer-a2a",
+        "AgentA2aGatewayRuntimeTarget6A192165 summarizer-a2a-runtime",
         "AgentA2aRecordC4C0C936 summarizer-a2a",
         "AgentHttpB40EFAC6 summarizer_http_a8f2b649",
         "AgentHttpEndpointlive187ADE73 live",
@@ -230,6 +231,9 @@ describe('what holds state', () => {
         "AskingRunsA7462119",
         "AskingMcp929B3205 asking_mcp_1e5b11da",
         "AskingMcpGatewayTargetD5864122 asking",
+        "AskingA2a12E68313 asking_a2a_31b893ad",
+        "AskingA2aGatewayTarget2D322CFF asking-a2a",
+        "TokensMcpJwt48823A83 summarizer-jwt-8ad8cd3b",
       ]
     `);
   });

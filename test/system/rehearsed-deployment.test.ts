@@ -8,7 +8,7 @@ import { stringify } from 'yaml';
 import { readOutputs } from '../../lib/targets/outputs.js';
 import { folder, hireable, project } from '../support/project.js';
 import { sdkMcpServer } from '../support/sdk-servers.js';
-import { API_KEY, KEY_ARN, OAUTH, SECRET_ARN } from '../support/stacks.js';
+import { API_KEY, JWT, KEY_ARN, OAUTH, SECRET_ARN } from '../support/stacks.js';
 import { type AccountOptions, RehearsalAccount } from './rehearsal/account.js';
 import { deployOnHost } from './rehearsal/product.js';
 import type { RehearsedStack } from './rehearsal/stack.js';
@@ -82,11 +82,18 @@ describe('the synthesized assembly, with its real functions and the real arm64 i
   let upstream: Awaited<ReturnType<typeof startRegistry>>;
   let dir: string;
 
-  async function deploy(skills: SkillName[], edit?) {
+  const assemblies = new Map();
+
+  async function synth(skills: SkillName[]) {
     const args = ['synth', writeSkills(dir, skills), '--out', folder(), '--json'];
     const { stdout, stderr } = await hireable(args, { env: { CDK_VALIDATION: 'false' } });
     expect(stderr).toBe('');
-    return account.deployAssembly(JSON.parse(stdout), edit);
+    return JSON.parse(stdout);
+  }
+
+  async function deploy(skills: SkillName[], edit?) {
+    if (!assemblies.has(`${skills}`)) assemblies.set(`${skills}`, await synth(skills));
+    return account.deployAssembly(assemblies.get(`${skills}`), edit);
   }
 
   beforeAll(async () => {
@@ -137,8 +144,9 @@ describe('the synthesized assembly, with its real functions and the real arm64 i
     expect(groups.map(([, { retentionInDays }]) => retentionInDays)).toEqual([30, 30]);
   });
 
-  test('would have failed without any one of its grants', async () => {
-    expect(await unneededStatements(account)).toEqual([]);
+  test('would have failed without any one of its grants, but for those that the removal of log settings needs', async () => {
+    const removal = expect.stringMatching(/LogsPolicy\w+ ReadTemplate$/);
+    expect(await unneededStatements(account)).toEqual([removal, removal]);
   });
 
   test('lists a new tool after an update that then fails, and the old tools after its rollback', async () => {
@@ -170,7 +178,7 @@ describe('the synthesized assembly, with its real functions and the real arm64 i
     });
   });
 
-  test('leaves only the logs when it is deleted', async () => {
+  test('leaves only the logs, with their retention, when it is deleted', async () => {
     await stack.delete();
     const { runtimes, gateways, images, iam, logs } = account;
     expect([
@@ -178,8 +186,8 @@ describe('the synthesized assembly, with its real functions and the real arm64 i
       gateways.all.size,
       images.repositories.size,
       iam.roles.size - 1,
-      logs.groups.size,
-    ]).toEqual([0, 0, 0, 0, 2]);
+      [...logs.groups.values()].map(({ retentionInDays }) => retentionInDays),
+    ]).toEqual([0, 0, 0, 0, [30, 30]]);
   });
 });
 
@@ -238,16 +246,34 @@ test('a later deployment does not move a named endpoint', async () => {
   expect(await toolsAt(account, stack)).toEqual(['writer___summarize']);
 });
 
-test('a change of log settings undoes the earlier ones', async () => {
+test('a change or removal of log settings undoes the earlier ones, unless the runtime goes too', async () => {
   const account = await open();
-  const settingsAfter = async (deploy) => {
-    await deployOnHost(account, seller({ protocols: ['http'], deploy }));
-    const [{ retentionInDays, kmsKeyId }] = account.logs.groups.values();
-    return { retentionInDays, kmsKeyId };
+  const settingsAfter = async (protocol: string, deploy) => {
+    await deployOnHost(account, seller({ protocols: [protocol], deploy }));
+    return [...account.logs.groups.values()].map(({ retentionInDays, kmsKeyId }) => ({ retentionInDays, kmsKeyId }));
   };
-  expect(await settingsAfter({ kmsKey: KEY_ARN })).toEqual({ kmsKeyId: KEY_ARN });
-  expect(await settingsAfter({ logRetentionDays: 7 })).toEqual({ retentionInDays: 7 });
-  expect(await settingsAfter({ kmsKey: KEY_ARN })).toEqual({ kmsKeyId: KEY_ARN });
+  const week = { retentionInDays: 7 };
+  expect(await settingsAfter('http', { kmsKey: KEY_ARN })).toEqual([{ kmsKeyId: KEY_ARN }]);
+  expect(await settingsAfter('http', { logRetentionDays: 7 })).toEqual([week]);
+  expect(await settingsAfter('a2a', { logRetentionDays: 7 })).toEqual([week, week]);
+  expect(await settingsAfter('a2a', {})).toEqual([week, {}]);
+});
+
+test('what AgentCore cannot update is replaced: the kind of a target, and the auth of a gateway', async () => {
+  const account = await open({ tokens: ['token'] });
+  const cardUrlAfter = async (deploy) => {
+    const { gatewayUrl } = outputsOf(await deployOnHost(account, seller({ protocols: ['a2a'], deploy }))).a2a;
+    const headers = { authorization: 'Bearer token' };
+    const card: any = await (await account.fetchAs()(`${gatewayUrl}.well-known/agent-card.json`, { headers })).json();
+    expect(card.supportedInterfaces[0].url).toBe(gatewayUrl);
+    expect([...account.gateways.all.values()].map(({ targets }) => targets.size)).toEqual([1]);
+    return gatewayUrl;
+  };
+  await cardUrlAfter({});
+  expect(await cardUrlAfter({ gateway: { auth: { jwt: JWT } } })).toMatch(/writer-jwt-.*\/writer-a2a\/$/);
+  expect(await cardUrlAfter({ gateway: { auth: { jwt: JWT } }, endpoints: ['live'] })).toMatch(
+    /\/writer-a2a-runtime\/invocations\/$/,
+  );
 });
 
 describe('who may call', () => {

@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
 import type { Command } from 'commander';
+import { quote } from 'shlex';
 import { loadProduct } from '../../product/load.js';
 import { type OutputOptions, printResult } from '../print.js';
 
@@ -17,7 +18,7 @@ export default function (command: Command) {
       if (CDK_OUTDIR && !options.json) return;
       printResult(options, result, ({ stackName, directory }) => {
         const app = relative('.', directory) || '.';
-        return `Wrote the stack ${stackName} to ${app}\nNext: npx cdk deploy --app ${app}`;
+        return `Wrote the stack ${stackName} to ${app}\nNext: npx cdk deploy --app ${quote(app)}`;
       });
     });
 }

@@ -29,7 +29,7 @@ describe('a named endpoint', () => {
     expect(stdout).toMatch(
       /MCP runtime \S+: READY, latest version 3\n.*DEFAULT: READY, version 3\n.*live: READY, version 1 \(not the latest\)/,
     );
-    expect(stdout).toMatch(/Target shop-a2a: READY.*the gateway's match the image's/s);
+    expect(stdout).toMatch(/Target shop-a2a-runtime: READY.*the gateway's match the image's/s);
     expect(await aws.run('rollback')).toMatchObject(failure(1, 'No promotion is on record'));
   });
 

@@ -82,6 +82,8 @@ export class Gateways {
       conflict(`A target named ${name} already exists`);
     }
     const before = targets.get(targetId);
+    if (before && !(kind in (before.targetConfiguration.mcp ?? before.targetConfiguration.http)))
+      invalid(`Target configuration cannot be updated to ${kind}`);
     if (before && before.name !== name) local.removeTarget(before.name);
     targets.set(targetId, { ...input, targetId });
     return this.sync(input.gatewayIdentifier, targetId, before ? 'UPDATE_UNSUCCESSFUL' : 'FAILED');

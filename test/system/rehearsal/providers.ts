@@ -130,6 +130,8 @@ const PROVIDERS: Record<string, Provider> = {
   'AWS::BedrockAgentCore::Gateway': {
     async put({ gateways }, properties, { existing }) {
       const settings = camelCased(properties);
+      if (existing && existing.properties.AuthorizerType !== properties.AuthorizerType)
+        fail('Authorizer type cannot be updated for an existing gateway');
       const { id, arn, url } = existing
         ? Object.assign(gateways.get(existing.ref), { settings })
         : await gateways.create(settings);
@@ -139,7 +141,8 @@ const PROVIDERS: Record<string, Provider> = {
   },
 
   'AWS::BedrockAgentCore::GatewayTarget': {
-    async put({ gateways }, properties, { existing }) {
+    async put({ gateways }, properties, { existing: before }) {
+      const existing = before?.properties.GatewayIdentifier === properties.GatewayIdentifier ? before : undefined;
       const { targetId, statusReasons } = await gateways.putTarget(camelCased(properties), existing?.ref);
       if (statusReasons && !existing) gateways.deleteTarget(properties.GatewayIdentifier, targetId);
       return statusReasons ? fail(statusReasons[0]) : { ref: targetId, attributes: { TargetId: targetId } };

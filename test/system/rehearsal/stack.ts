@@ -50,6 +50,9 @@ export class RehearsedStack {
       this.events.push(`${existing ? 'update' : 'create'} ${id}`);
       try {
         const made = await providerOf(type).put(this.account, properties, { stack: this.name, id, type, existing });
+        if (existing && existing.ref !== made.ref && !type.startsWith('Custom::')) {
+          this.resources.set(`${id} (replaced)`, existing);
+        }
         this.resources.set(id, { ...existing, ...made, type, properties, failed: false });
       } catch (error) {
         // The rollback updates the resource that failed too.
@@ -57,8 +60,8 @@ export class RehearsedStack {
         throw new Error(`${id} (${type}) failed: ${(error as Error).message}`, { cause: error });
       }
     }
-    await this.removeAllBut(order);
     this.template = template;
+    await this.removeAllBut(order);
     this.outputs = Object.fromEntries(template.active('Outputs').map(([key, { Value }]) => [key, resolve(Value)]));
   }
 
