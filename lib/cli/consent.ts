@@ -26,15 +26,21 @@ export async function carryOut<Result extends object>(
   makePlan: (catalog: Catalog) => Promise<Plan<Result>>,
   describe: (result: Result) => string,
 ): Promise<void> {
-  // The registry login makes its own client, and must be of the same account.
-  if (options.profile) process.env.AWS_PROFILE = options.profile;
-  const plan = await makePlan(new Catalog({ timeoutMinutes: options.wait, onProgress: printProgress }));
+  const { profile, wait: timeoutMinutes } = options;
+  if (profile) useProfile(profile);
+  const plan = await makePlan(new Catalog({ profile, timeoutMinutes, onProgress: printProgress }));
   if (options.dryRun) return printResult(options, { ok: true, plan }, () => describeProposal(plan));
 
   printProgress(`\n${describeProposal(plan)}\n`);
   if (plan.steps.length > 0 && !options.yes) await ask();
   const result = await plan.perform();
   printResult(options, { ok: true, ...result, plan }, () => describe(result));
+}
+
+/** The registry login and the examples make their own clients, and some would prefer keys in the environment. */
+function useProfile(name: string): void {
+  process.env.AWS_PROFILE = name;
+  for (const key of ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN']) delete process.env[key];
 }
 
 async function ask(): Promise<void> {

@@ -43,7 +43,7 @@ export default function (command: Command): void {
 
 /** The console shows an account as 1234-5678-9012. */
 function addBuyers(text: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, ...text.split(',').map((account) => account.trim().replaceAll('-', ''))];
+  return [...new Set([...earlier, ...text.split(',').map((account) => account.trim().replaceAll('-', ''))])];
 }
 
 function addPrice(text: string, earlier: Options['price']): Options['price'] {

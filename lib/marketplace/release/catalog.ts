@@ -21,6 +21,7 @@ export interface Request {
 }
 
 export interface CatalogOptions {
+  readonly profile?: string;
   /** How long to wait for each change set, and for each lock. */
   readonly timeoutMinutes?: number;
   readonly onProgress?: (message: string) => void;
@@ -29,11 +30,12 @@ export interface CatalogOptions {
 /** The seller's side of the Marketplace Catalog API. */
 export class Catalog {
   readonly progress: (message: string) => void;
-  readonly #client = awsClient(api.MarketplaceCatalogClient, { region: MARKETPLACE_REGION });
+  readonly #client: api.MarketplaceCatalogClient;
   readonly #timeoutSeconds: number;
   #lastSaid?: string;
 
-  constructor({ timeoutMinutes = DEFAULT_TIMEOUT_MINUTES, onProgress = () => {} }: CatalogOptions = {}) {
+  constructor({ profile, timeoutMinutes = DEFAULT_TIMEOUT_MINUTES, onProgress = () => {} }: CatalogOptions = {}) {
+    this.#client = awsClient(api.MarketplaceCatalogClient, { profile, region: MARKETPLACE_REGION });
     this.progress = onProgress;
     this.#timeoutSeconds = timeoutMinutes * 60;
   }

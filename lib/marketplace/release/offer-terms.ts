@@ -45,11 +45,11 @@ export function privateOffer(product: Product, terms: OfferTerms) {
   const validity = { Type: 'ValidityTerm', AgreementDuration: `P${Math.round((months * 365) / 12)}D` };
   const onOffer = (type: string, details: object) => offerChange(NEW_OFFER, type, details);
   return {
-    summary: describeTerms(`"${name}", for ${months} months`, offered, eulaUrl),
+    summary: describeTerms(`"${name}", with a ${months}-month term`, offered, eulaUrl),
     changes: (productId: string): Change[] => [
       createOffer(productId),
       onOffer('UpdateInformation', { Name: name, Description: name }),
-      onOffer('UpdateTargeting', { PositiveTargeting: { BuyerAccounts: [...new Set(buyers)].sort() } }),
+      onOffer('UpdateTargeting', { PositiveTargeting: { BuyerAccounts: buyers.toSorted() } }),
       onOffer('UpdatePricingTerms', pricingTerms(offered)),
       // A contract's term is part of its price.
       ...(model === 'usage' ? [onOffer('UpdateValidityTerms', { Terms: [validity] })] : []),

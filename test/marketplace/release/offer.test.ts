@@ -1,7 +1,8 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { leadsOnlyRoute, planOffer } from '../../../lib/marketplace/release/offers.js';
 import { edition } from '../../support/editions.js';
-import { hireable } from '../../support/project.js';
+import { folder, hireable } from '../../support/project.js';
 import { CONTRACT, LISTING, sellerAccount, USAGE } from '../../support/seller.js';
 
 const BUYER = '111111111111';
@@ -30,13 +31,19 @@ describe('hireable offer', () => {
       'calls=0.005',
     ];
 
-    const unasked = await hireable(args);
+    const unasked = await hireable(args, { input: 'y\n' });
     expect(unasked).toMatchObject({ code: 2, stderr: expect.stringContaining('Add --yes') });
     expect(unasked.stderr).toContain('calls: 0.005 USD for each unit\n  words: 0.0001 USD for each unit');
     expect(aws.offers()).toHaveLength(1);
 
     const made = JSON.parse((await hireable([...args, '--yes', '--json'])).stdout);
-    expect((await hireable(args)).stdout).toContain(made.offerId);
+    const keys = folder({ keys: '[seller]\naws_access_key_id = AKIDSELLER\naws_secret_access_key = dummy' });
+    const env = { AWS_SHARED_CREDENTIALS_FILE: join(keys, 'keys') };
+    const again = await hireable([...args, '--buyer', BUYER, '--profile', 'seller'], { env });
+    expect(again).toMatchObject({
+      stdout: expect.stringContaining(made.offerId),
+      stderr: expect.not.stringContaining('WARNING'),
+    });
     expect(aws.offers()).toHaveLength(2);
     expect(aws.entities[made.offerId]).toMatchObject({
       State: 'Released',
