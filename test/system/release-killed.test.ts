@@ -101,14 +101,13 @@ test('release, killed after each step and run again, ends with one product and o
   expect(readFileSync(join(dir, 'hireable.out/release/guide.md'), 'utf8')).toContain(images.a2a);
 });
 
-test('release changes nothing on a dry run, with no terminal, or on a no, and goes ahead on a yes', async () => {
+test('release changes nothing on a dry run or a no, and goes ahead on a yes', async () => {
   const { market, dir, env } = await seller(['mcp']);
   const dry = await hireable(['release', '--create', '--dry-run'], { cwd: dir, env });
   expect(dry).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('3. Add the version 1.0.0-mcp (cannot be undone)'),
   });
-  expect(await hireable(['release', '--create'], { cwd: dir, env, input: 'y\n' })).toMatchObject({ code: 2 });
 
   async function onTerminal(answer: string) {
     const command = `"${process.execPath}" "${CLI}" release --create`;

@@ -183,8 +183,8 @@ describe('a later release', () => {
     );
   });
 
-  test('reports a failed scan with its link and no kit, and goes on although an unlocked base has moved', async () => {
-    const { market, out, release, live } = await seller();
+  test('reports a failed scan with its link and no kit, and goes on although an example now fails and an unlocked base has moved', async () => {
+    const { market, dir, out, release, live } = await seller();
     const base = `${market.ecr.registry.host}/base:24`;
     await skopeoCopy(await tinyImage(), base);
     market.unsafe = ['1.0.0-mcp'];
@@ -194,6 +194,9 @@ describe('a later release', () => {
     expect(existsSync(join(out, 'guide.html'))).toBe(false);
 
     market.unsafe = [];
+    edit(dir, {
+      verify: { examples: [{ skill: 'summarize', input: { text: 'Now.' }, output: { summary: 'Fails.' } }] },
+    });
     await skopeoCopy(await tinyImage({ moved: 'yes' }), base);
     await release({ base });
     expect([live().Versions.length, existsSync(join(out, 'guide.html'))]).toEqual([1, true]);

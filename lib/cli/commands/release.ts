@@ -55,7 +55,7 @@ function describe({ name, version, listing }: Product, { productId, images, visi
   return [
     `${name} ${version} is on ${productId}.`,
     ...Object.values(images).map((uri) => `  ${uri}`),
-    `Publish ${join(kit, 'guide.html')} and the files beside it at ${listing.guideUrl}.`,
+    `Publish ${join(kit, 'guide.html')} at ${listing.guideUrl}.`,
     ...(visibility === 'Limited'
       ? ['Only you and listing.testAccounts see it. Next: `hireable release --public`.']
       : []),

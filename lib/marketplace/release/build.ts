@@ -28,10 +28,10 @@ export interface BuildOptions {
   readonly envFile?: string;
 }
 
-/** A product that has passed its checks, and lacks only what Marketplace assigns. */
+/** A product's images, which lack only what Marketplace assigns. */
 export interface Build {
-  /** Warnings, and what could not be checked. */
-  readonly notes: readonly string[];
+  /** Throws unless it passes the whole rule catalogue. Gives the warnings, and what could not be checked. */
+  check(): Promise<string[]>;
   recordWith(billing: BillingTerms | undefined): ReleaseRecord;
   imageOf(protocol: Protocol, billing: BillingTerms | undefined): Promise<Image>;
 }
@@ -39,30 +39,32 @@ export interface Build {
 interface Source {
   /** Names its content. */
   readonly identity: unknown;
-  readonly reports: readonly Report[];
+  reports(): Promise<Report[]>;
   imageOf(protocol: Protocol, record: ReleaseRecord, files: Record<string, string>): Promise<Image>;
 }
 
-/** Throws unless the product passes the whole rule catalogue, so that no tag is spent on an image that must fail. */
-export async function checkedBuild(edition: Edition, app: BuiltApp | undefined, options: BuildOptions): Promise<Build> {
+export async function buildOf(edition: Edition, app: BuiltApp | undefined, options: BuildOptions): Promise<Build> {
   const { product } = edition;
   const source = await (app ? ownSource(product, app, options) : givenSource(product, options));
   const recordWith = (billing?: BillingTerms) => recordOf(edition, hashOf([source.identity, billing]));
   const imageOf = (protocol: Protocol, billing?: BillingTerms) =>
     source.imageOf(protocol, recordWith(billing), billing ? { [BILLING_FILE]: JSON.stringify(billing) } : {});
 
-  const whole = reportOf(
-    await judge(IMAGE_RULES, { ...(await imageOf(product.protocols[0])), isArchive: false }),
-    waiversOf(product),
-  );
-  const reports = [...source.reports, whole];
+  let checked: Promise<string[]> | undefined;
+  const check = async () => requireFit(product, source, await imageOf(product.protocols[0]));
+  return { check: () => (checked ??= check()), recordWith, imageOf };
+}
+
+async function requireFit(product: Product, source: Source, image: Image): Promise<string[]> {
+  const whole = reportOf(await judge(IMAGE_RULES, { ...image, isArchive: false }), waiversOf(product));
+  const reports = [...(await source.reports()), whole];
   const findings = [...new Map(reports.flatMap((one) => one.findings).map((one) => [hashOf(one), one])).values()];
   if (reports.some(({ ok }) => !ok)) {
     throw new HireableError(`${product.name} is not fit for release.\n\n${describeFindings(findings)}`);
   }
   const unstarted = reports.flatMap(({ notChecked }) => notChecked).find(({ rule }) => rule === 'starts');
   const notes = [describeFindings(findings), unstarted ? `The image was not started: ${unstarted.reason}.` : ''];
-  return { notes: notes.filter(Boolean), recordWith, imageOf };
+  return notes.filter(Boolean);
 }
 
 async function ownSource(
@@ -77,7 +79,10 @@ async function ownSource(
   const isUnlocked = reference.kind === 'registry' && !reference.digest;
   return {
     identity: [app.hash, isUnlocked ? formatReference(reference) : base.configBlob.digest],
-    reports: [await verify({ product, envFile }), reportOf(await judgeLayers(base.layers), waiversOf(product))],
+    reports: async () => [
+      await verify({ product, envFile }),
+      reportOf(await judgeLayers(base.layers), waiversOf(product)),
+    ],
     imageOf: async (protocol, record, files) =>
       stamped(await productImage(product, app, base, { files }), protocol, record),
   };
@@ -92,13 +97,13 @@ async function givenSource(product: Product, { image: named, base, envFile }: Bu
   }
   const image = plainImage(await readImage(named ?? baseOf(product)));
   // The copy is what gets checked, since the original may sit in an index, beside attestations.
-  const report = await withScratch(async (path) => {
+  const verifyCopy = async (path: string) => {
     await writeImage(image, { kind: 'oci', path });
-    return verify({ product, envFile, image: `oci:${path}` });
-  });
+    return [await verify({ product, envFile, image: `oci:${path}` })];
+  };
   return {
     identity: image.configBlob.digest,
-    reports: [report],
+    reports: () => withScratch(verifyCopy),
     imageOf: (protocol, record, files) => stamped(image, protocol, record, files),
   };
 }

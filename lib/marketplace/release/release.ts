@@ -7,7 +7,7 @@ import { prepare } from '../../verify/prepare.js';
 import { addApiDelivery, addVersion } from '../kit/changes.js';
 import { type Edition, listedProtocols, type Release, versionTitle } from '../kit/edition.js';
 import { describeProblems, listingProblems } from '../kit/listing-check.js';
-import { type Build, type BuildOptions, checkedBuild } from './build.js';
+import { type Build, type BuildOptions, buildOf } from './build.js';
 import type { Catalog } from './catalog.js';
 import { planCreation } from './create.js';
 import { ChangeSetFailure } from './failure.js';
@@ -54,7 +54,7 @@ export async function planRelease(
   await requireLiveGuide(String(guideUrl));
   if (api && listing) return planApiDelivery(job, listing, api);
 
-  const build = await checkedBuild(job, app, options);
+  const build = await buildOf(job, app, options);
   return isNew ? planNewListing(job, build, listing) : planVersions(job, build, listing);
 }
 
@@ -90,7 +90,7 @@ async function planNewListing(job: Job, build: Build, draft?: LiveListing): Prom
   return {
     title: `Release ${product.name} ${product.version} on a new listing`,
     steps: [creation.step, ...stepsOf(versions)],
-    notes: [...creation.notes, ...notesOf(product, build)],
+    notes: [...creation.notes, ...notesOf(product), ...(await build.check())],
     perform: async () => (await planVersions(job, build, await creation.perform())).perform(),
   };
 }
@@ -99,10 +99,13 @@ async function planVersions(job: Job, build: Build, listing: LiveListing): Promi
   const { catalog, product, watchPush = (push) => push() } = job;
   const shelf = new Shelf(listing, product, build);
   const versions = await shelf.versions();
+  const unpushed = versions.filter(({ pushed }) => !pushed);
+  // What is pushed has passed. An example that fails today must not keep its release from finishing.
+  const warnings = unpushed.length > 0 ? await build.check() : [];
   const images = Object.fromEntries(versions.map(({ protocol, uri }) => [protocol, uri]));
 
   async function ship(release: Release) {
-    for (const version of versions.filter(({ pushed }) => !pushed)) {
+    for (const version of unpushed) {
       catalog.progress(`Pushing ${version.uri}`);
       await watchPush((onProgress) => shelf.push(version, onProgress));
     }
@@ -117,7 +120,7 @@ async function planVersions(job: Job, build: Build, listing: LiveListing): Promi
     title: `Release ${product.name} ${product.version} on ${listing.id} (${reach})`,
     steps: stepsOf(versions),
     changes: await sinceLastRelease(shelf, versions),
-    notes: notesOf(product, build),
+    notes: [...notesOf(product), ...warnings],
     perform: () => withKit(job, listing, images, ship),
   };
 }
@@ -165,6 +168,6 @@ function stepsOf(versions: readonly (Pick<Version, 'title'> & Partial<Version>)[
   ].map((text) => ({ text, permanent: true }));
 }
 
-function notesOf({ protocols }: Product, build: Build): string[] {
-  return [...(protocols.includes('agui') ? ['Marketplace cannot list AG-UI, so it is left out.'] : []), ...build.notes];
+function notesOf({ protocols }: Product): string[] {
+  return protocols.includes('agui') ? ['Marketplace cannot list AG-UI, so it is left out.'] : [];
 }
