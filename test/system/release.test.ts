@@ -205,7 +205,8 @@ describe('a later release', () => {
 
 describe('an image that was built elsewhere', () => {
   async function dockerfileSeller(listing = {}) {
-    const account = await seller({ source: { dockerfile: 'Dockerfile' }, image: undefined, listing });
+    const env = { STYLE: { value: 'a=b' } };
+    const account = await seller({ source: { dockerfile: 'Dockerfile' }, image: undefined, env, listing });
     const product = loadProduct(account.dir);
     writeLock(product, { recorded: { fingerprint: fingerprintOf(product, undefined), offering: edition().offering } });
     return account;
@@ -233,7 +234,7 @@ describe('an image that was built elsewhere', () => {
 
     const { productId } = await release({ create: true, image: `${source}:all` });
     const { root, config } = await unpackImage(`${market.ecr.registry.host}/example/summarizer:1.0.0-mcp`);
-    expect(config).toMatchObject({ Cmd: ['/server'], Env: ['AGENT_PROTOCOL=mcp'] });
+    expect(config).toMatchObject({ Cmd: ['/server'], Env: ['STYLE=a=b', 'AGENT_PROTOCOL=mcp'] });
     expect(readFileSync(join(root, 'server'), 'utf8')).toBe('arm64');
     expect(JSON.parse(readFileSync(join(root, 'hireable-billing.json'), 'utf8')).productCode).toBe(`code-${productId}`);
   });

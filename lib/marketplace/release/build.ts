@@ -101,9 +101,13 @@ async function givenSource(product: Product, { image: named, base, envFile }: Bu
     await writeImage(image, { kind: 'oci', path });
     return [await verify({ product, envFile, image: `oci:${path}` })];
   };
+  // The listing's launch page sets only what a buyer may choose.
+  const env = Object.fromEntries(
+    Object.entries(product.env).flatMap(([name, { value }]) => (value === undefined ? [] : [[name, value]])),
+  );
   return {
-    identity: image.configBlob.digest,
+    identity: [image.configBlob.digest, env],
     reports: () => withScratch(verifyCopy),
-    imageOf: (protocol, record, files) => stamped(image, protocol, record, files),
+    imageOf: (protocol, record, files) => stamped(image, protocol, record, { files, env }),
   };
 }

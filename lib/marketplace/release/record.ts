@@ -58,7 +58,7 @@ export function recordOf({ product, offering }: Edition, build: string): Release
 }
 
 /**
- * The image as one Marketplace version: it starts `protocol`, and has a last layer with the record and `files`.
+ * The image as one Marketplace version: it starts `protocol`, sets `env`, and has a last layer with the record and `files`.
  *
  * They lie in the root, since a layer that named a folder would reset its owner.
  */
@@ -66,7 +66,7 @@ export async function stamped(
   { config, layers }: Image,
   protocol: Protocol,
   record: ReleaseRecord,
-  files: Readonly<Record<string, string>> = {},
+  { files, env }: Partial<Record<'files' | 'env', Readonly<Record<string, string>>>> = {},
 ): Promise<Image> {
   const entries = Object.entries({ [RECORD_FILE]: JSON.stringify(record), ...files }).map(
     ([target, content]) =>
@@ -74,12 +74,14 @@ export async function stamped(
   );
   const layer = await compressLayer('release', () => packTar(entries));
   const { Env, Labels } = config.config ?? {};
+  const variables = { ...env, [ENV.protocol]: protocol };
+  const kept = (Env ?? []).filter((entry) => !Object.hasOwn(variables, entry.replace(/=.*/s, '')));
   return assembleImage(
     {
       ...config,
       config: {
         ...config.config,
-        Env: [...(Env ?? []).filter((entry) => !entry.startsWith(`${ENV.protocol}=`)), `${ENV.protocol}=${protocol}`],
+        Env: [...kept, ...Object.entries(variables).map(([name, value]) => `${name}=${value}`)],
         ExposedPorts: { [`${CONTRACTS[protocol].port}/tcp`]: {} },
         Labels: { ...Labels, [FORMAT_LABEL]: String(FORMAT) },
       },
