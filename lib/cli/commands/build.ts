@@ -22,6 +22,7 @@ export default function (command: Command): void {
         prepare(product),
         import('../../constructs/app.js'),
       ]);
+      for (const warning of app?.warnings ?? []) printProgress(warning);
       if (findings.length > 0) printProgress((await import('../../verify/wording.js')).describeFindings(findings));
 
       const out = {
