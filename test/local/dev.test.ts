@@ -176,6 +176,12 @@ describe('two products behind one gateway', () => {
     expect(await invoke(echo, '', true)).toEqual({ code: 0, stdout: '', stderr: 'a,b\nc\n' });
   });
 
+  test('invoke takes a file of megabytes, up to what the route allows', async () => {
+    const file = ['--input-file', join(folder({ big: 'a'.repeat(7e6) }), 'big')];
+
+    expect((await invoke(['echo', ...file])).stderr).toContain('at most 6 MB');
+  });
+
   test('invoke keeps progress apart from the result', async () => {
     const { stdout, stderr } = await invoke(['greet', '--input', '{"name":"Ada"}', '--json']);
 

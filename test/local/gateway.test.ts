@@ -3,6 +3,8 @@ import { createMcpHandler, McpServer, ResourceTemplate } from '@modelcontextprot
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../containers/clients/connect.js';
 import { MCP_VERSIONS, SESSION_HEADER } from '../../containers/contract.js';
+import { serverProduct } from '../support/existing-server.js';
+import { runInProcess } from '../support/in-process.js';
 import { gatewayOf, runtimeOf, served } from '../support/local-platform.js';
 import { listen, sdkMcpServer } from '../support/sdk-servers.js';
 
@@ -82,12 +84,17 @@ test('a task is polled and answered under an id of the gateway', async () => {
   });
 });
 
-test('a task that is kept in memory is lost, because its poll reaches another microVM', async () => {
+test('a task that is kept in memory is lost, because its poll reaches another microVM, and invoke says so', async () => {
   const runtime = await runtimeOf(sdkMcpServer, { protocol: 'mcp' });
-  const connection = await caller((await gatewayOf({ painter: runtime.url })).url);
+  const gatewayUrl = `${(await gatewayOf({ painter: runtime.url })).url}/mcp`;
+  const products = { shouter: { mcp: { url: runtime.url, gatewayUrl, targetName: 'painter' } } };
+  const { port } = new URL(await served(async () => Response.json({ products })));
+  const invoke = (...args: string[]) =>
+    runInProcess(['invoke', 'paint_later', serverProduct(''), '--port', port, ...args], { input: 'red\n' });
 
-  await expect(connection.call('painter___paint_later', {}, red)).rejects.toThrow(/task/i);
+  expect((await invoke()).stderr).toMatch(/task.*another microVM.*--direct/is);
   expect(runtime.started).toHaveLength(2);
+  expect((await invoke('--direct')).stdout).toBe('Painted red\n');
 });
 
 test('without sessions a target cannot ask a caller of 2025', async () => {

@@ -16,6 +16,9 @@ interface Options extends DestinationOptions {
   readonly timeout?: number;
 }
 
+/** The platform's limit on a payload. */
+const MAX_INPUT_BYTES = 100 * 2 ** 20;
+
 export default function (command: Command) {
   addDeployedOptions(
     command.argument('[skill]', 'the skill (default: the only one)'),
@@ -24,7 +27,7 @@ export default function (command: Command) {
     .option('--input <input>', 'JSON, or text for the one required field', inputOf)
     .addOption(
       new Option('--input-file <file>', 'the same, from a file')
-        .argParser((file) => inputOf(readTextFile(file)))
+        .argParser((file) => inputOf(readTextFile(file, MAX_INPUT_BYTES)))
         .conflicts('input'),
     )
     .addOption(

@@ -27,15 +27,15 @@ export interface Destination {
 
 type Explain = (error: CallError, protocol: Protocol, startedAt: number) => Promise<string[]>;
 
+const LOST_STATE =
+  'A gateway may send an answer or a poll to another microVM, where what the server keeps in memory is missing. ' +
+  'With --direct they stay in one.';
+
 export async function findDestination(folder: string | undefined, options: DestinationOptions): Promise<Destination> {
   if (!options.local) {
     const stack = await deployedStack(folder, options);
-    const settings = {
-      ...options,
-      auth: authFor(stack, options.token),
-      isExistingServer: isExistingServer(stack.product),
-    };
-    const agentAt = explaining(settings, (error, protocol, startedAt) =>
+    const settings = { ...options, auth: authFor(stack, options.token) };
+    const agentAt = explaining(stack.product, settings, (error, protocol, startedAt) =>
       explainFailure(error, stack, { ...settings, protocol, startedAt }),
     );
     return { product: stack.product, addresses: stack.runtimes, agentAt };
@@ -48,14 +48,18 @@ export async function findDestination(folder: string | undefined, options: Desti
     return address ? { ...address, protocol } : [];
   });
   if (!first) throw new UsageError(`${product.name} is served only on ${Object.keys(served).join(', ')}.`);
-  const agentAt = explaining({ ...options, isExistingServer: isExistingServer(product) }, async (error) =>
+  const agentAt = explaining(product, options, async (error) =>
     isContainerFault(error) ? ['"hireable dev" has printed the cause.'] : [],
   );
   return { product, addresses: [first, ...others], agentAt };
 }
 
-function explaining(settings: CallSettings, explain: Explain): Destination['agentAt'] {
+function explaining(product: Product, given: CallSettings, explain: Explain): Destination['agentAt'] {
+  const settings = { ...given, isExistingServer: isExistingServer(product) };
   return (address) => {
+    // An agent of ours keeps its questions and tasks in a store.
+    const mayLoseState =
+      address.protocol === 'mcp' && address.gatewayUrl && !given.direct && product.source.kind !== 'agent';
     let agent: Agent | undefined;
     // Once it is open the connection must outlive a call's signal, to tell the agent of the cancellation.
     async function open(signal?: AbortSignal): Promise<Agent> {
@@ -64,14 +68,23 @@ function explaining(settings: CallSettings, explain: Explain): Destination['agen
       return openAgent(address, { ...settings, signal: opening.signal }).finally(() => listener?.[Symbol.dispose]());
     }
     return {
-      async call(skill, input, options) {
+      async call(skill, input, options = {}) {
         const startedAt = Date.now();
+        let isFollowedUp = false;
         try {
-          agent ??= await open(options?.signal);
-          return await agent.call(skill, input, options);
+          agent ??= await open(options.signal);
+          return await agent.call(skill, input, {
+            ...options,
+            onTask: () => (isFollowedUp = true),
+            onQuestion(question) {
+              isFollowedUp = true;
+              return options.onQuestion?.(question);
+            },
+          });
         } catch (error) {
           if (!(error instanceof CallError)) throw error;
           const lines = [error.message, ...(await explain(error, address.protocol, startedAt))];
+          if (mayLoseState && isFollowedUp && error.kind === 'protocol') lines.push(LOST_STATE);
           throw new HireableError(lines.map(readableLogLine).join('\n'));
         }
       },
