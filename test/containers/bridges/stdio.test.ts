@@ -54,6 +54,13 @@ describe.each([
     );
   });
 
+  it.each(MCP_VERSIONS)('has its prompts and resources passed through on %s', async (version) => {
+    const client = await officialMcpClient(server.endpoint, version);
+    expect((await client.listPrompts()).prompts).toMatchObject([{ name: 'greet' }]);
+    expect((await client.getPrompt({ name: 'greet' })).messages).toMatchObject([{ content: { text: 'Hello' } }]);
+    expect((await client.readResource({ uri: 'note://1' })).contents).toEqual([{ uri: 'note://1', text: 'Noted' }]);
+  });
+
   it.each(MCP_VERSIONS.slice(0, 2))('is told of a cancellation on %s', async (version) => {
     const agent = await open({ protocol: 'mcp', url: server.endpoint, version });
     const abort = new AbortController();

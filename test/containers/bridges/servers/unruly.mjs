@@ -55,6 +55,10 @@ function build() {
     return text('');
   });
   tool('release', async () => text(await new Promise(release)));
+  server.registerPrompt('greet', {}, () => ({
+    messages: [{ role: 'user', content: { type: 'text', text: 'Hello' } }],
+  }));
+  server.registerResource('note', 'note://1', {}, ({ href: uri }) => ({ contents: [{ uri, text: 'Noted' }] }));
   return server;
 }
 
