@@ -13,7 +13,7 @@ const SMALL = [
   'zod@4',
   '@aws-sdk/client-s3@3.1200.0',
 ];
-const LARGE = [...SMALL, 'aws-sdk@2', 'date-fns@4', 'lodash@4', 'rxjs@7', 'typescript@5'];
+const LARGE = [...SMALL, 'aws-sdk@2', 'date-fns@4', 'lodash@4', 'rxjs@7', 'three@0.170', 'typescript@5'];
 const NPM = dirname(dirname(realpathSync(execFileSync('which', ['npm'], { encoding: 'utf8' }).trim())));
 const example = (path) => readFileSync(join(ROOT, 'examples', path), 'utf8');
 
@@ -79,7 +79,7 @@ export default async function () {
 
     const install = 'node /npm/bin/npm-cli.js ci --omit=dev --offline --no-audit --cache /npm-cache';
     const small = project({ source: 'agent: ./agent.ts', packages: SMALL, install, base });
-    const cold = await interleaved(Number(process.env.ROUNDS ?? 3), {
+    const cold = await interleaved(3, {
       ours: () => withRegistry((host) => ours(small, folder(), `${host}/ours`)),
       theirs: () => withRegistry((host) => buildah(small, folder(), `${host}/theirs`)),
     });

@@ -1,5 +1,5 @@
 // Everything enters the cache by a rename, so a build that is killed, or that races another, leaves no half entry.
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { builtFile, cachePath } from '../paths.js';
@@ -63,17 +63,24 @@ function readMemo<Value>(key: string): Memo<Value> | undefined {
 }
 
 function survey({ paths, parts = [] }: Origin) {
-  let lastChange = 0;
   // The toolkit's own files stand for its version.
-  const stamps = [builtFile('lib/image/cache.js'), ...paths, ...parts.map(memoFile)].map((path, index) => {
+  const all = [builtFile('lib/image/cache.js'), ...paths, ...parts.map(memoFile)];
+  // There may be a hundred thousand, so the numbers are hashed as they are.
+  const stamps = new Float64Array(3 * all.length);
+  const hash = createHash('sha256');
+  let lastChange = 0;
+  all.forEach((path, index) => {
     const stats = statOf(path);
-    if (!stats) return '';
-    // A folder's own times move whenever output or an editor's swap file lands in it.
-    if (stats.isDirectory()) return fs.readdirSync(path).filter(isSourceName).join('/');
+    if (!stats) return;
+    if (stats.isDirectory() && !path.includes('node_modules')) {
+      // The times of a seller's folder move whenever output or an editor's swap file lands in it.
+      hash.update(`${index}/${fs.readdirSync(path).filter(isSourceName).join('/')}\0`);
+      return;
+    }
     if (index <= paths.length) lastChange = Math.max(lastChange, stats.ctimeMs);
-    return [stats.ctimeMs, stats.size, stats.ino];
+    stamps.set([stats.ctimeMs, stats.size, stats.ino], 3 * index);
   });
-  return { stamp: hashOf(stamps), lastChange };
+  return { stamp: hash.update(stamps).digest('hex'), lastChange };
 }
 
 /** A path is also gone when a file has taken the place of a folder above it. */
