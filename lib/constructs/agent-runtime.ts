@@ -21,7 +21,7 @@ import { logGrants, productGrants, pullGrants, TELEMETRY_GRANTS } from './runtim
 import { RuntimeHelper } from './runtime-helper.js';
 import { type AgentRuntimeProps, faultsOf } from './runtime-props.js';
 import { headerConfiguration, lifecycleConfiguration, networkConfiguration } from './runtime-settings.js';
-import { agentCorePrincipal, mistake, nameSuffix, placeOf } from './scope.js';
+import { agentCorePrincipal, checkSamePlace, mistake, nameSuffix, placeOf } from './scope.js';
 
 /**
  * One protocol of an image, on AgentCore Runtime.
@@ -59,6 +59,7 @@ export class AgentRuntime extends Construct implements iam.IGrantable {
     const faults = [...faultsOf(props)];
     if (faults.length > 0) throw mistake(this, faults.join('\n  '));
     checkRegion(this, 'AgentCore');
+    if (props.image.taggedUri) checkSamePlace(this, props.image, 'image');
     if (props.permissionsBoundary) iam.PermissionsBoundary.of(this).apply(props.permissionsBoundary);
 
     const { image, protocol, endpoints = [] } = props;
@@ -98,6 +99,7 @@ export class AgentRuntime extends Construct implements iam.IGrantable {
     this.cfnRuntime = this.createRuntime(props);
     // AgentCore tries the pull grant as it creates the runtime.
     this.cfnRuntime.node.addDependency(this.policy);
+    if (this.taggedUri) this.cfnRuntime.node.addDependency(image);
     this.runtimeId = this.cfnRuntime.attrAgentRuntimeId;
     this.runtimeArn = this.cfnRuntime.attrAgentRuntimeArn;
     this.address = { ...place, runtimeId: this.runtimeId, endpoint: endpoints[0] };
@@ -161,6 +163,15 @@ export class AgentRuntime extends Construct implements iam.IGrantable {
     target.cfnTarget.node.addDependency(ready);
   }
 
+  /**
+   * From another stack the digest would be an export, which cannot change while it is in use, or a weak reference,
+   * whose change the CDK CLI does not see. The tag is as fixed as the digest, and is written into this template.
+   */
+  private get taggedUri(): string | undefined {
+    const { image } = this;
+    return image.taggedUri && Stack.of(image) !== Stack.of(this) ? image.taggedUri : undefined;
+  }
+
   private get helper(): RuntimeHelper {
     this.lazyHelper ??= new RuntimeHelper(this, 'Helper');
     return this.lazyHelper;
@@ -173,7 +184,7 @@ export class AgentRuntime extends Construct implements iam.IGrantable {
     return new CfnRuntime(this, 'Resource', {
       agentRuntimeName: this.runtimeName,
       description: this.image.product?.description,
-      agentRuntimeArtifact: { containerConfiguration: { containerUri: this.image.uri } },
+      agentRuntimeArtifact: { containerConfiguration: { containerUri: this.taggedUri ?? this.image.uri } },
       protocolConfiguration: CONTRACTS[this.protocol].serverProtocol,
       roleArn: this.role.roleArn,
       environmentVariables: Lazy.any({ produce: () => this.environment }),

@@ -4,7 +4,8 @@ import { UserPool } from 'aws-cdk-lib/aws-cognito';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { describe, expect, test } from 'vitest';
-import { AgentGateway, AgentImage, AgentRuntime, InboundAuth, OutboundAuth } from '../../lib/index.js';
+import { AgentGateway, AgentImage, AgentRuntime, InboundAuth, loadProduct, OutboundAuth } from '../../lib/index.js';
+import { SUMMARIZER } from '../support/project.js';
 import {
   ACCOUNT,
   IMAGE_URI,
@@ -49,6 +50,27 @@ test('an image with no product takes any protocol and variables', () => {
   expect(propertiesOf(Template.fromStack(stack), 'Runtime')[0].EnvironmentVariables).toEqual({
     MODE: 'fast',
     AGENT_PROTOCOL: 'agui',
+  });
+});
+
+describe('an image of another stack', () => {
+  function across(region?: string) {
+    const images = newStack({ id: 'Images' });
+    const image = new AgentImage(images, 'Image', { product: loadProduct(SUMMARIZER) });
+    const stack = newStack({ region, app: images.node.root as any });
+    new AgentRuntime(stack, 'Runtime', { image, protocol: 'mcp' });
+    return { image, images, stack };
+  }
+
+  test('is named in the template, so that a new one changes no export', () => {
+    const { image, images, stack } = across();
+    const [{ AgentRuntimeArtifact }] = propertiesOf(Template.fromStack(stack), 'Runtime');
+    expect(AgentRuntimeArtifact.ContainerConfiguration.ContainerUri.split(':').at(-1)).toBe(image.fingerprint);
+    expect(JSON.stringify(Template.fromStack(images).toJSON().Outputs)).not.toContain('Digest');
+  });
+
+  test('must be in the same Region', () => {
+    expect(() => across('eu-west-1')).toThrow('its image in us-east-1');
   });
 });
 
