@@ -15,6 +15,7 @@ const pipeline = new CodePipeline(stack, 'Pipeline', {
   synth: new ShellStep('Synth', { input, commands: ['npm ci', 'npx cdk synth --app "npx tsx app.ts"'] }),
   codeBuildDefaults: AgentSteps.codeBuildDefaults(),
   crossAccountKeys: true,
+  enableKeyRotation: true,
   // Each layer is an asset, and would otherwise get a CodeBuild project of its own.
   publishAssetsInParallel: false,
 });

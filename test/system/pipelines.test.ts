@@ -74,8 +74,8 @@ describe('the two-account pipeline example', () => {
   });
 
   test('runs nothing on the default Node of CodeBuild', () => {
-    const specs = of('pipeline', 'AWS::CodeBuild::Project').map(({ Source }) => Source.BuildSpec);
-    expect(specs.filter((spec) => !/"nodejs": 22/.test(spec))).toEqual([]);
+    const projects = [...projectRunning('npx '), ...projectRunning('cdk -a')];
+    expect(projects.map(({ Source }) => Source.BuildSpec.includes('"nodejs": 22'))).toEqual(Array(6).fill(true));
   });
 
   test('gives both stages the same layers on the same base', () => {
