@@ -11,6 +11,7 @@ import {
   PLACE,
   RUNTIME_ID,
   RUNTIME_NAME,
+  STACK,
   settingField,
   TARGET_NAME,
 } from './guide/values.js';
@@ -54,6 +55,7 @@ const PSEUDO_PARAMETERS = {
   'AWS::AccountId': PLACE.account,
   'AWS::Partition': PLACE.partition,
   'AWS::Region': PLACE.region,
+  'AWS::StackId': `arn:aws:cloudformation:${PLACE.region}:${ACCOUNT_ID}:stack/${STACK}/${variable('STACK_ID')}`,
   'AWS::URLSuffix': PLACE.urlSuffix,
 };
 

@@ -21,9 +21,10 @@ export function evaluate(part: unknown, template: Template, bindings: Bindings):
 
   const reference = (id: string, attribute: string) => {
     const resource = template.Resources[id];
-    return resource
-      ? bindings.attribute(resource, attribute)
-      : (bindings.parameters[id] ?? template.Parameters[id]?.Default);
+    if (resource) return bindings.attribute(resource, attribute);
+    const found = bindings.parameters[id] ?? template.Parameters[id]?.Default;
+    if (found === undefined && id !== 'AWS::NoValue') throw new Error(`The guide has no value for ${id}.`);
+    return found;
   };
 
   const call = (name: string, [first, second, third]: unknown[]): unknown => {
