@@ -20,10 +20,14 @@ interface DockerConfig {
   readonly credsStore?: string;
 }
 
-/** What `docker login` stored for the host; failing that, for ECR, a password got with the AWS credentials. */
+/** What `docker login` stored for the host. For ECR a fresh password comes first, since a stored one lasts 12 hours. */
 export async function findCredentials(host: string): Promise<Credentials | undefined> {
   const ecr = ecrRegistry(host);
-  return dockerCredentials(host) ?? (ecr && (await ecrLogin(ecr.region)).credentials);
+  if (!ecr) return dockerCredentials(host);
+  return ecrLogin(ecr.region).then(
+    ({ credentials }) => credentials,
+    (error) => dockerCredentials(host) ?? Promise.reject(error),
+  );
 }
 
 /** The caller's own registry in a Region, and a password that holds for every registry there. */

@@ -3,6 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { findCredentials } from '../../lib/image/credentials.js';
 import { digestOf } from '../../lib/image/digest.js';
 import { type Image, MEDIA_TYPES } from '../../lib/image/image.js';
 import { readImage, writeImage } from '../../lib/image/location.js';
@@ -94,6 +95,21 @@ test("Docker's credential helper is asked for the host", async () => {
   dockerConfig({ credsStore: 'missing', credHelpers: { [host]: 'vault' } });
 
   expect((await readImage(`${host}/agent:arm`)).digest).toBe(arm.digest);
+});
+
+test('for ECR a fresh password is taken over a stored one, which serves only without AWS credentials', async () => {
+  const host = '111122223333.dkr.ecr.us-east-1.amazonaws.com';
+  const answers = [
+    { authorizationData: [{ authorizationToken: btoa('AWS:fresh'), proxyEndpoint: `https://${host}` }] },
+  ];
+  const api = await registry((_, response) =>
+    response.writeHead(answers.length > 0 ? 200 : 400).end(JSON.stringify(answers.pop() ?? {})),
+  );
+  vi.stubEnv('AWS_ENDPOINT_URL_ECR', api.url);
+  dockerConfig({ auths: { [host]: { auth: btoa('AWS:stored') } } });
+
+  expect((await findCredentials(host))?.password).toBe('fresh');
+  expect((await findCredentials(host))?.password).toBe('stored');
 });
 
 test('a refusal says how to log in, and a missing tag what the registry said', async () => {
