@@ -25,7 +25,12 @@ export class GrantPolicy extends Policy {
       if (!grant.wildcard) continue;
       for (const resource of grant.resources.filter((arn) => arn.includes('*'))) {
         const id = `AwsSolutions-IAM5[Resource::${findingName(Stack.of(this).resolve(resource))}]`;
-        Validations.of(this).acknowledge({ id, reason: grant.wildcard });
+        try {
+          Validations.of(this).acknowledge({ id, reason: grant.wildcard });
+        } catch (error) {
+          // An ARN may hold a lone bracket, and an id may not. The grant stands, and cdk-nag reports it.
+          if (!(error instanceof Error && error.name === 'InvalidValidationId')) throw error;
+        }
       }
     }
     return this;

@@ -23,6 +23,7 @@ import type { Grant } from '../targets/grants.js';
 import { PULL_ACTIONS, privateRepositoryArn } from './ecr.js';
 import { GrantPolicy } from './grants.js';
 import type { ImageRecipe, StoredBlob } from './handlers/image.js';
+import { letLogsUseKey } from './logs-key.js';
 
 export interface PushedImageProps {
   readonly product: Product;
@@ -131,19 +132,12 @@ export class PushedImage extends Construct {
   }
 
   private addHandler(encryptionKey?: IKey) {
-    const stack = Stack.of(this);
     const logGroup = new LogGroup(this, 'Logs', {
       retention: RetentionDays.ONE_MONTH,
       removalPolicy: RemovalPolicy.DESTROY,
       encryptionKey,
     });
-    encryptionKey?.grantEncryptDecrypt(
-      new ServicePrincipal(`logs.${stack.region}.amazonaws.com`).withConditions({
-        ArnLike: {
-          'kms:EncryptionContext:aws:logs:arn': stack.formatArn({ service: 'logs', resource: 'log-group:*' }),
-        },
-      }),
-    );
+    if (encryptionKey) letLogsUseKey(this, encryptionKey);
     const role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
     const policy = new GrantPolicy(this, 'Policy', { role }).add({
       sid: 'Log',

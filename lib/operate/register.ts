@@ -96,7 +96,7 @@ async function targetFor(
 ): Promise<Target> {
   const { product } = stack;
   const { a2aTarget, outbound } = gatewaySettingsOf(product);
-  const name = targetNameOf(product, protocol, given);
+  const name = targetNameOf(product, protocol, given, address.endpoint);
   checkTargetName(name, protocol === 'mcp' ? offering.skills.map((skill) => skill.name) : []);
 
   const deployed = await new Control(stack).api.getAgentRuntime({ agentRuntimeId: address.runtimeId });

@@ -133,6 +133,11 @@ describe('grants', () => {
     expect(runtime.grants.at(-1)?.reason).toBe('Reads the documents');
   });
 
+  test('may name a path with a lone bracket', () => {
+    const template = make({ env: { BUCKET: 'docs/a)' } }, { env: { BUCKET: {} }, permissions }).template();
+    expect(statementsOf(template).Permission1.Resource).toBe('arn:aws:s3:::docs/a)/*');
+  });
+
   test('that name an unset variable are left out, not widened', () => {
     expect(
       statementsOf(make({}, { env: { BUCKET: { optional: true } }, permissions }).template()).Permission1,
