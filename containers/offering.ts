@@ -102,7 +102,7 @@ export interface InvocationReply {
   readonly runId?: string;
   readonly status?: RunStatus;
   readonly progress?: Progress;
-  /** The partial output so far, until the run ends. */
+  /** The partial output so far. Once the run has ended, only if the skill returned nothing. */
   readonly text?: string;
   readonly question?: Question;
   readonly output?: unknown;

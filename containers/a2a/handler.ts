@@ -105,7 +105,7 @@ function start({ catalog, runs }: Service, sent: A2aMessage, name: unknown, { ex
   const skill = catalog.pick(name);
   return runs.start({
     skill,
-    input: message.data ?? valueFromText(skill.offered.inputSchema, message.text),
+    input: message.data ?? valueFromText(skill.offered.inputSchema, message.text, runs.limits),
     origin: exchange.origin,
     conversationId: stringOf(sent.contextId) ?? newId(),
     messages: [message],
@@ -122,7 +122,7 @@ async function answer(run: Run, sent: A2aMessage): Promise<Run> {
   if (run.messages.some(({ id }) => id === message.id)) return run;
   const [question] = run.questions;
   if (!question) throw new UnsupportedOperationError(`The task is ${run.status}, and waits for no message.`);
-  const value = message.data ?? valueFromText(question.schema, message.text);
+  const value = message.data ?? valueFromText(question.schema, message.text, run.limits);
   await run.answer({ [question.key]: sent.metadata?.decline ? { declined: true } : { value } }, message);
   return run;
 }

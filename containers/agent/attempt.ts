@@ -1,7 +1,8 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
 import type { ListedSkill } from './catalog.js';
 import { failureOf, refusal, SetupError } from './errors.js';
-import type { JsonObject } from './json.js';
+import { derivedId } from './ids.js';
+import { type JsonObject, jsonCopy } from './json.js';
 import { withLazySignal } from './lazy-signal.js';
 import { log } from './log.js';
 import type { Ending, OpenQuestion, PartialOutput, RunEvent, RunState } from './run-state.js';
@@ -54,6 +55,8 @@ export class Attempt {
   #stepsAtWork?: Set<Step>;
   #unasked: OpenQuestion[] = [];
   #asking: { readonly relayed?: boolean; readonly wake: () => void }[] = [];
+  /** From a question to its answer the run has no lease, and another instance may take it, so no step may begin. */
+  #unleased = false;
   #mcpResult?: JsonObject;
 
   constructor(run: AttemptOwner, skill: ListedSkill, host: AttemptHost) {
@@ -83,6 +86,7 @@ export class Attempt {
   }
 
   resume(): void {
+    this.#unleased = false;
     for (const { wake } of this.#asking.splice(0)) setImmediate(wake);
   }
 
@@ -111,7 +115,7 @@ export class Attempt {
   }
 
   #context(): RelayContext {
-    const { origin, conversation } = this.#run.start;
+    const { id, createdAt, origin, conversation } = this.#run.start;
     const members: Omit<RelayContext, 'signal'> = {
       caller: origin.caller,
       trace: origin.trace,
@@ -122,6 +126,7 @@ export class Attempt {
       ask: (name, message) => this.#ask(name, message),
       relay: (question, key = this.#unique(question.name)) => this.#answerTo({ ...question, key, relayed: true }),
       unique: (name) => this.#unique(name),
+      idFor: (key) => derivedId(id, String(createdAt), key),
       step: (name, work) => this.#step(name, work),
       peer: (name) => this.#host.openPeer(name, ctx),
       meter: (dimension, quantity = 1) => this.#meter(dimension, quantity),
@@ -181,6 +186,7 @@ export class Attempt {
     }
     for (let outer = this.#currentStep; outer; outer = outer.parent) outer.names.push(name);
     if (this.#replayingTo === `step ${name}`) this.#replayingTo = undefined;
+    while (this.#unleased) await new Promise<void>((wake) => this.#asking.push({ wake }));
     if (!this.#run.steps?.has(name) && !this.#stopped) await this.#recordStep(name, work);
     const recorded = this.#run.steps?.get(name);
     if (!recorded || this.#stopped) return never();
@@ -239,13 +245,8 @@ export class Attempt {
     if (this.#unasked.length === 0) return;
     setImmediate(() => {
       if (this.#unasked.length === 0 || this.#stepsAtWork?.size) return;
+      this.#unleased = true;
       void this.#run.record(this, { type: 'asked', questions: this.#unasked.splice(0) });
     });
   }
-}
-
-/** A value as it comes back from a store, so that a first pass and a replay see the same. */
-function jsonCopy(value: unknown): unknown {
-  const json = JSON.stringify(value);
-  return json === undefined ? undefined : JSON.parse(json);
 }

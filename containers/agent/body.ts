@@ -29,7 +29,8 @@ export function readBody(request: IncomingMessage, { bodyBytes }: Limits): Promi
 }
 
 export function parseBody(bytes: Buffer, limits: Limits): unknown {
-  checkShape(bytes, limits);
+  const excess = excessOf(bytes, limits);
+  if (excess) throw refusal('too_large', `The request ${excess}.`);
   const text = bytes.toString();
   const body = parseJson(text.startsWith('\uFEFF') ? text.slice(1) : text);
   if (body === undefined) throw refusal('invalid_json', 'The request is not JSON.');
@@ -37,7 +38,7 @@ export function parseBody(bytes: Buffer, limits: Limits): unknown {
 }
 
 /** Judged before parsing: each value takes memory, and each level takes stack in a validator. */
-function checkShape(json: Uint8Array, { nesting, jsonValues }: Limits): void {
+export function excessOf(json: Uint8Array, { nesting, jsonValues }: Limits): string | undefined {
   let depth = 0;
   let values = 1;
   for (let index = 0; index < json.length; index++) {
@@ -47,9 +48,9 @@ function checkShape(json: Uint8Array, { nesting, jsonValues }: Limits): void {
     } else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) {
       depth--;
     } else if (byte === OPEN_LIST || byte === OPEN_OBJECT || byte === COMMA) {
-      if (byte !== COMMA && ++depth > nesting)
-        throw refusal('too_large', `The request nests deeper than ${nesting} levels.`);
-      if (++values > jsonValues) throw refusal('too_large', `The request holds more than ${jsonValues} values.`);
+      if (byte !== COMMA && ++depth > nesting) return `nests deeper than ${nesting} levels`;
+      if (++values > jsonValues) return `holds more than ${jsonValues} values`;
     }
   }
+  return undefined;
 }

@@ -3,7 +3,6 @@ import type { CallResult, Connection, Paused, Turn } from '../clients/connect.js
 import { CallError } from '../clients/errors.js';
 import type { StartOptions, TurnOptions } from '../clients/types.js';
 import { SkillError } from './errors.js';
-import { newId } from './ids.js';
 import { INVALID_PARAMS } from './rpc.js';
 import type { RelayContext } from './skill.js';
 
@@ -65,12 +64,13 @@ export class Delegation {
   }
 
   async #leg(name: string, send: (to: Connection, options: TurnOptions) => Promise<Turn>): Promise<Turn> {
-    const { progress, step } = this.#ctx;
+    const { idFor, progress, step } = this.#ctx;
     const options: TurnOptions = {
       signal: this.#cancel.signal,
       onProgress: ({ message, ...amount }) => progress(message, amount),
       onText: this.#request.onText,
-      messageId: newId(),
+      // If this instance dies before the task is on record, the other agent can tell that the next one only repeats.
+      messageId: idFor(name),
     };
     let underWay: Promise<Outcome> | undefined;
 

@@ -19,6 +19,7 @@ export class Exchange {
   /** The parsed JSON of a POST. */
   body: unknown;
   origin: Origin = { trace: {} };
+  #largestWrite = 0;
 
   constructor(
     readonly request: IncomingMessage,
@@ -42,13 +43,13 @@ export class Exchange {
     this.write(`${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(data)}\n\n`);
   }
 
-  /** Sends events that are framed already. A reader that has fallen too far behind is cut off. */
+  /** Sends events that are framed already. */
   write(frames: string | Uint8Array): void {
     const { response } = this;
     if (response.destroyed || response.writableEnded) return;
     this.openStream();
-    if (response.writableLength > this.limits.backlogBytes) response.destroy();
-    else response.write(frames);
+    this.#largestWrite = Math.max(this.#largestWrite, frames.length);
+    response.write(frames);
   }
 
   openStream(): void {
@@ -80,7 +81,7 @@ export class Exchange {
     return () => response.off('close', callback);
   }
 
-  /** Waits for the run, or until the caller goes. */
+  /** Waits for the run, or until the caller goes or falls too far behind. */
   async follow(run: Run, { listener, cancelOnDisconnect, until }: Following = {}): Promise<void> {
     const over = () => (until === 'ends' ? run.ended : run.status !== 'working');
     if (over()) return;
@@ -94,6 +95,8 @@ export class Exchange {
       const unsubscribe = run.subscribe((event) => {
         listener?.(event);
         if (over()) finish(false);
+        // The result, or one large event, is more than the quickest reader takes at once.
+        else if (this.response.writableLength - this.#largestWrite > this.limits.backlogBytes) this.response.destroy();
       });
     });
     if (disconnected && cancelOnDisconnect) await run.cancel();

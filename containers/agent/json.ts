@@ -13,3 +13,9 @@ export function fieldsOf(value: unknown): JsonObject {
 export function stringOf(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' ? value : undefined;
 }
+
+/** A value as it comes back from a store, so that a first pass and a replay see the same. */
+export function jsonCopy(value: unknown): unknown {
+  const json = JSON.stringify(value);
+  return json === undefined ? undefined : JSON.parse(json);
+}

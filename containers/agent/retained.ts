@@ -31,8 +31,9 @@ export class Retained {
     if (this.#entries.size === 0) return;
     const entry = this.#entries.get(run.id);
     if (entry?.run !== run) return;
-    const steps = run.steps && [...run.steps.values()];
-    const bytes = sizeOf([run.start.input, run.messages, run.text, run.attachments, run.output, run.mcpResult, steps]);
+    const { start, messages, text, attachments, output, error, mcpResult, steps, answers, notes } = run;
+    const sent = [start.input, start.conversation.id, messages, answers, notes];
+    const bytes = sizeOf([sent, text, attachments, output, error, mcpResult, steps]);
     this.#bytes += bytes - entry.bytes;
     entry.bytes = bytes;
 
@@ -51,6 +52,7 @@ export class Retained {
 /** Roughly the memory that a JSON value takes. */
 function sizeOf(value: unknown): number {
   if (typeof value === 'string') return value.length;
+  if (value instanceof Map) return sizeOf([...value]);
   let bytes = 8;
   if (typeof value === 'object' && value !== null) for (const member of Object.values(value)) bytes += sizeOf(member);
   return bytes;

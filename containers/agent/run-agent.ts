@@ -42,7 +42,11 @@ export async function runAgent(app: App): Promise<void> {
   await once(server.listen(CONTRACTS[protocol].port, '0.0.0.0'), 'listening');
 
   // One run's stray promise or callback must not end the others.
-  process.on('uncaughtException', (error) => logError('uncaught error', error));
+  process.on('uncaughtException', (error) => {
+    // If it is the log that has closed, each line about that would raise it again.
+    if (process.stdout.listenerCount('error') === 0) process.stdout.on('error', () => {});
+    logError('uncaught error', error);
+  });
   process.on('exit', flushLog);
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => void shutDown(server, service));
 }

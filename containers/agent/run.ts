@@ -35,6 +35,10 @@ export class Run extends RunState implements AttemptOwner {
     super(start);
   }
 
+  get limits(): Limits {
+    return this.host.limits;
+  }
+
   /** Tells `listener` of each event from now on, until the returned function is called. */
   subscribe(listener: Listener): () => void {
     this.listeners = [...this.listeners, listener];
@@ -121,7 +125,7 @@ export class Run extends RunState implements AttemptOwner {
     } else if (event.type === 'asked') {
       clearTimeout(this.#patience);
       const giveUp = () => this.attempt?.parked && this.unpark();
-      this.#patience = setTimeout(giveUp, this.host.limits.answerSeconds * 1000).unref();
+      this.#patience = setTimeout(giveUp, this.limits.answerSeconds * 1000).unref();
     }
     for (const listener of this.listeners) listener(event);
   }

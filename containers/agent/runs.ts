@@ -2,6 +2,7 @@ import type { OpenPeer } from './attempt.js';
 import type { Catalog, ListedSkill } from './catalog.js';
 import { refusal } from './errors.js';
 import { derivedId, isId, newId } from './ids.js';
+import { jsonCopy } from './json.js';
 import type { Limits } from './limits.js';
 import { Retained } from './retained.js';
 import { Run, type RunHost } from './run.js';
@@ -75,16 +76,8 @@ export class Runs implements RunHost {
   start(request: RunRequest): Promise<Run> {
     const { skill, origin, conversationId, repeatKey } = request;
     if (!repeatKey || !conversationId) return this.#start(newId(), request);
-
-    const id = derivedId(origin.caller?.id, skill.stored ? undefined : origin.session, conversationId, repeatKey);
-    const once = async () => {
-      const earlier = this.#retained.get(id);
-      if (earlier?.admitted) return this.follow(id, origin);
-      return this.keep(await this.#start(id, request));
-    };
-    const starting = this.#starting.get(id) ?? once().finally(() => this.#starting.delete(id));
-    this.#starting.set(id, starting);
-    return starting;
+    const session = skill.stored ? undefined : origin.session;
+    return this.#startOnce(derivedId(origin.caller?.id, session, conversationId, repeatKey), request);
   }
 
   /** Lets `find` find a run on this instance. Call it before handing out the run's id. */
@@ -99,7 +92,7 @@ export class Runs implements RunHost {
     if (!run || !isVisible(run, origin)) {
       throw refusal('unknown_run', 'There is no such run. It has expired, or belongs to another caller or session.');
     }
-    if (run.admitted) this.#authorize(this.catalog.skills.get(run.start.skill), origin);
+    if (run.admitted) this.#authorize(run.start.skill, origin);
     return run;
   }
 
@@ -129,7 +122,8 @@ export class Runs implements RunHost {
     }
     return [...runs.values()]
       .filter((run) => run !== undefined)
-      .filter((run) => isVisible(run, origin) && (!conversationId || run.start.conversation.id === conversationId));
+      .filter((run) => isVisible(run, origin) && this.#missingScopes(run.start.skill, origin).length === 0)
+      .filter((run) => !conversationId || run.start.conversation.id === conversationId);
   }
 
   /** Takes no new work, lets what runs finish in the time allowed, and gives up the rest. */
@@ -141,36 +135,59 @@ export class Runs implements RunHost {
     await Promise.allSettled(Array.from(this.active, (run) => run.interrupt()));
   }
 
+  /** Requests for one id take turns, so that each but the first finds the run there. */
+  #startOnce(id: string, request: RunRequest): Promise<Run> {
+    const once = async () =>
+      this.#retained.get(id) ? this.#repeat(id, request) : this.keep(await this.#start(id, request));
+    const starting = (this.#starting.get(id)?.then(once, once) ?? once()).finally(() => {
+      if (this.#starting.get(id) === starting) this.#starting.delete(id);
+    });
+    this.#starting.set(id, starting);
+    return starting;
+  }
+
+  /** Callers who cannot be told apart may pick the same ids, and must not get each other's results. */
+  async #repeat(id: string, { skill, origin, messages = [] }: RunRequest): Promise<Run> {
+    const run = await this.follow(id, origin);
+    const { isDeepStrictEqual } = process.getBuiltinModule('node:util');
+    const first = [run.start.skill, run.start.conversation.messages];
+    if (isDeepStrictEqual(jsonCopy(first), jsonCopy([skill.name, messages]))) return run;
+    throw refusal('invalid_request', 'Another message in this context had that id. Give each message its own.');
+  }
+
   async #start(id: string, request: RunRequest): Promise<Run> {
     const { skill, input, origin, messages = [] } = request;
     const createdAt = Date.now();
     const conversation = { id: request.conversationId ?? origin.session ?? id, messages };
     const expiresAt = createdAt + this.limits.retentionSeconds * 1000;
     const start: RunStart = { id, skill: skill.name, input, origin, conversation, createdAt, expiresAt };
-    const run = new Run(start, this);
     this.#admitting++;
     try {
-      this.#authorize(skill, origin);
+      this.#authorize(skill.name, origin);
       if (this.#draining || this.active.size + this.#admitting > this.limits.concurrentRuns) {
         throw refusal('busy', `The agent is stopping, or has ${this.limits.concurrentRuns} runs at work. Try again.`);
       }
       if (this.billing) await this.billing.admit();
       const parsed = await parse(skill.definition.input, input, 'invalid_input', 'The input');
-      if (skill.stored) return await this.#startStored(start, request.listed);
+      if (skill.stored) return await this.#startStored(start, request);
+      const run = new Run(start, this);
       run.begin(parsed);
+      return run;
     } catch (error) {
-      run.admitted = false;
-      await run.fail(error);
+      // Under the id of a repeated request, the refusal would hide the run that another instance has.
+      const refused = new Run({ ...start, id: newId() }, this);
+      refused.admitted = false;
+      await refused.fail(error);
+      return refused;
     } finally {
       this.#admitting--;
     }
-    return run;
   }
 
-  async #startStored(start: RunStart, listed = false): Promise<Run> {
+  async #startStored(start: RunStart, request: RunRequest): Promise<Run> {
     const run = await StoredRun.create(start, this, this.store);
-    if (!run) return this.follow(start.id, start.origin);
-    const index = listed && indexOf(start.origin);
+    if (!run) return this.#repeat(start.id, request);
+    const index = request.listed && indexOf(start.origin);
     if (index) await this.store.add(index, { key: `${start.createdAt}-${start.id}`, value: start.id }, start.expiresAt);
     await this.keep(run).proceed();
     return run;
@@ -179,19 +196,21 @@ export class Runs implements RunHost {
   async #load(id: string): Promise<Run | undefined> {
     const known = this.#retained.get(id);
     await known?.refresh();
+    if (known?.stored) this.#retained.reweigh(known);
     const loaded = known ?? (this.catalog.needs.store ? await StoredRun.load(id, this, this.store) : undefined);
     const run = loaded && this.keep(this.#retained.get(id) ?? loaded);
     if (run?.stored) this.billing?.collect(run);
     return run;
   }
 
-  #authorize(skill: ListedSkill | undefined, { caller }: Origin): void {
-    const missing = skill?.definition.scopes?.filter((scope) => !caller?.scopes.includes(scope));
-    if (!missing?.length) return;
-    throw refusal(
-      'forbidden',
-      `Skill "${skill?.name}" needs a verified token with the scope ${missing.join(' and ')}.`,
-    );
+  #authorize(skill: string, origin: Origin): void {
+    const missing = this.#missingScopes(skill, origin);
+    if (missing.length === 0) return;
+    throw refusal('forbidden', `Skill "${skill}" needs a verified token with the scope ${missing.join(' and ')}.`);
+  }
+
+  #missingScopes(skill: string, { caller }: Origin): string[] {
+    return this.catalog.skills.get(skill)?.definition.scopes?.filter((scope) => !caller?.scopes.includes(scope)) ?? [];
   }
 }
 

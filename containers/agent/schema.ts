@@ -1,7 +1,9 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { JsonSchema } from '../offering.js';
+import { excessOf } from './body.js';
 import { type RefusalCode, refusal } from './errors.js';
 import { fieldsOf, isRecord, parseJson } from './json.js';
+import type { Limits } from './limits.js';
 import type { Schema } from './skill.js';
 
 const MAX_ISSUES_SHOWN = 10;
@@ -54,16 +56,18 @@ function resolve(root: JsonSchema, pointer: string): unknown {
 }
 
 /** What plain text stands for: JSON of the shape that the schema asks for, or else the value of its one field. */
-export function valueFromText(schema: JsonSchema, text: string): unknown {
+export function valueFromText(schema: JsonSchema, text: string, limits: Limits): unknown {
   if (schema.type === 'string') return text;
   if (schema.type === 'boolean' && /^\s*(yes|no|true|false)\W*$/i.test(text)) return /yes|true/i.test(text);
-  if (schema.type !== 'object') return parseJson(text) ?? text;
+  // The limits did not look inside the request's strings. Past them, text is only text.
+  const parsed = () => (excessOf(Buffer.from(text), limits) ? undefined : parseJson(text));
+  if (schema.type !== 'object') return parsed() ?? text;
 
   const properties = fieldsOf(schema.properties);
   const required = Array.isArray(schema.required) ? schema.required : [];
-  const json = text.trimStart().startsWith('{') ? parseJson(text) : undefined;
+  const json = text.trimStart().startsWith('{') ? parsed() : undefined;
   if (isRecord(json) && required.every((name) => Object.hasOwn(json, name))) return json;
   const [field, ...others] = required.length > 0 ? required : Object.keys(properties);
   if (field === undefined || others.length > 0 || (required.length === 0 && !text)) return json ?? {};
-  return { [field]: valueFromText(fieldsOf(properties[field]), text) };
+  return { [field]: valueFromText(fieldsOf(properties[field]), text, limits) };
 }

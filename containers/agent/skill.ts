@@ -75,6 +75,8 @@ export interface RelayContext extends Context {
   readonly relay: (question: Question, key?: string) => Promise<unknown>;
   /** A key that is new in the run, and the same at this point of a replay. */
   readonly unique: (name: string) => string;
+  /** An id that may be shown to others, and is the same for one key in every pass of the run. */
+  readonly idFor: (key: string) => string;
   /** Gives MCP callers this `CallToolResult`, or `{ error }` as a JSON-RPC error, whether the skill then returns or throws. */
   readonly setMcpResult: (result: Record<string, unknown>) => void;
 }

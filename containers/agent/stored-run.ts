@@ -23,6 +23,9 @@ interface Entry {
 /** Keys sort as their numbers do. Entry 0 is the start. */
 const keyOf = (position: number) => String(position).padStart(8, '0');
 
+const textOf = (output: readonly PartialOutput[]) =>
+  output.map((part) => (part.type === 'text' ? part.text : '')).join('');
+
 /**
  * A run whose events are a journal in the store, so that any instance can carry it on.
  *
@@ -124,10 +127,13 @@ export class StoredRun extends Run {
       while (holds()) {
         // Text is saved only at a checkpoint, since whatever follows the last one is sent again after a takeover.
         const checkpoint = event.type !== 'leased' && event.type !== 'noted';
-        const output = this.#unsaved.filter(({ type }) => checkpoint || type === 'progress');
+        const unsaved = this.#unsaved;
+        const output = unsaved.filter(({ type }) => checkpoint || type === 'progress');
         const entry: Entry = { at: Date.now(), events: [...output, event] };
         const item = { key: keyOf(this.#length), value: JSON.stringify(entry) };
         if (await this.#store.add(this.id, item, this.start.expiresAt)) {
+          // The attempt was dropped during the write, and took back text that is on record after all.
+          if (this.#unsaved !== unsaved) this.text += textOf(output);
           const saved = new Set(output);
           this.#unsaved = this.#unsaved.filter((other) => !saved.has(other));
           this.#length++;
@@ -157,6 +163,8 @@ export class StoredRun extends Run {
 
   protected override dropAttempt(): void {
     clearTimeout(this.#leaseEnd);
+    // The next attempt writes it again.
+    if (!this.ended) this.text = this.text.slice(0, this.text.length - textOf(this.#unsaved).length);
     this.#unsaved = [];
     super.dropAttempt();
   }
@@ -166,7 +174,7 @@ export class StoredRun extends Run {
   }
 
   async #lease(holds: () => boolean): Promise<boolean> {
-    const length = this.host.limits.leaseSeconds * 1000;
+    const length = this.limits.leaseSeconds * 1000;
     const until = Date.now() + length;
     if (!(await this.commit({ type: 'leased', holder: this.#holder, until }, holds))) return false;
     // Cut off from the store, the work stops by itself a little before another instance may start it.
@@ -178,7 +186,7 @@ export class StoredRun extends Run {
 
   /** While the run is at work here, or someone here follows it: reads the journal, and renews or takes the lease. */
   #keepPolling(): void {
-    const length = this.host.limits.leaseSeconds * 1000;
+    const length = this.limits.leaseSeconds * 1000;
     const poll = async () => {
       if (this.start.expiresAt <= Date.now()) {
         this.apply({ type: 'failed', error: { code: 'expired', message: 'The run has expired.' } }, Date.now());

@@ -58,7 +58,7 @@ function start({ catalog, runs }: Service, origin: Origin, body: JsonObject, con
   const skill = catalog.pick(forwarded.skill);
   const messages = messagesOf(body.messages);
   const last = messages.findLast(({ role }) => role === 'user');
-  const input = forwarded.input ?? (last && valueFromText(skill.offered.inputSchema, last.text));
+  const input = forwarded.input ?? (last && valueFromText(skill.offered.inputSchema, last.text, runs.limits));
   if (input === undefined) throw refusal('invalid_request', 'Send a user message, or forwardedProps.input.');
   return runs.start({ skill, input, origin, conversationId, messages });
 }
@@ -70,7 +70,7 @@ async function resume({ runs }: Service, origin: Origin, resumes: JsonObject[]):
     const given = resumes.find(({ interruptId }) => interruptId === interruptOf(run, question).id);
     if (!given) return [];
     const { status, payload } = given;
-    const value = typeof payload === 'string' ? valueFromText(question.schema, payload) : payload;
+    const value = typeof payload === 'string' ? valueFromText(question.schema, payload, runs.limits) : payload;
     return [[question.key, status === 'resolved' ? { value } : { declined: true }]];
   });
   await run.answer(Object.fromEntries(answers));

@@ -39,7 +39,8 @@ function start({ catalog, runs }: Service, { origin }: Exchange, body: JsonObjec
   if (prompt !== undefined && typeof prompt !== 'string')
     throw refusal('invalid_request', '"prompt" must be a string.');
   const skill = catalog.pick(body.skill);
-  const input = body.input ?? (prompt === undefined ? {} : valueFromText(skill.offered.inputSchema, prompt));
+  const input =
+    body.input ?? (prompt === undefined ? {} : valueFromText(skill.offered.inputSchema, prompt, runs.limits));
   if (prompt === undefined && attachments === undefined) return runs.start({ skill, input, origin });
   const files = [attachments ?? []].flat().map(attachmentOf);
   return runs.start({
@@ -80,8 +81,13 @@ async function stream(run: Run, exchange: Exchange, cancelOnDisconnect: boolean)
   exchange.finish(replyOf(run), 200, 'result');
 }
 
-function outcomeOf({ error, output, attachments }: Run): InvocationReply {
-  return error ? { error } : { output, attachments: attachments.length > 0 ? attachments : undefined };
+function outcomeOf({ error, output, text, attachments }: Run): InvocationReply {
+  if (error) return { error };
+  return {
+    output,
+    text: (output === null && text) || undefined,
+    attachments: attachments.length > 0 ? attachments : undefined,
+  };
 }
 
 function replyOf(run: Run): InvocationReply {

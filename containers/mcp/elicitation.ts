@@ -1,6 +1,7 @@
 import type { ElicitRequest, InputRequests } from '@modelcontextprotocol/server';
 import { refusal } from '../agent/errors.js';
 import { fieldsOf, isRecord, type JsonObject } from '../agent/json.js';
+import type { Limits } from '../agent/limits.js';
 import type { Run } from '../agent/run.js';
 import type { Answer, OpenQuestion } from '../agent/run-state.js';
 import { valueFromText } from '../agent/schema.js';
@@ -32,16 +33,18 @@ export function inputRequestsOf({ questions }: Run): InputRequests {
 /** Gives the run those of the client's `ElicitResult`s that answer an open question. */
 export function answerWith(run: Run, responses: JsonObject): Promise<void> {
   const answered = run.questions.filter(({ key }) => Object.hasOwn(responses, key));
-  return run.answer(Object.fromEntries(answered.map((open) => [open.key, answerOf(open, responses[open.key])])));
+  return run.answer(
+    Object.fromEntries(answered.map((open) => [open.key, answerOf(open, responses[open.key], run.limits)])),
+  );
 }
 
-function answerOf({ key, schema }: OpenQuestion, response: unknown): Answer {
+function answerOf({ key, schema }: OpenQuestion, response: unknown, limits: Limits): Answer {
   const { action, content = {} } = fieldsOf(response);
   if (action === 'decline' || action === 'cancel') return { declined: true };
   if (action !== 'accept') throw refusal('invalid_answer', `The response to "${key}" is not an elicitation result.`);
   if (isForm(schema)) return { value: content };
   const { answer } = fieldsOf(content);
-  return { value: typeof answer === 'string' && !isField(schema) ? valueFromText(schema, answer) : answer };
+  return { value: typeof answer === 'string' && !isField(schema) ? valueFromText(schema, answer, limits) : answer };
 }
 
 /** Elicitation has only flat forms. Any other answer is asked for as the one field of a form. */

@@ -30,7 +30,9 @@ export function view(service: Service): View {
   async function serve2025(exchange: Exchange): Promise<Response> {
     const { body, origin } = exchange;
     const { id, method, params } = fieldsOf(body);
-    if (method === 'tools/call') sessions.track(exchange, id);
+    // Two clients of one platform session count their requests alike, and its transport would cross their replies.
+    const clashes = method !== undefined && sessions.tracks(origin, id);
+    if (method === 'tools/call' && !clashes) sessions.track(exchange, id);
     if (method === 'notifications/cancelled') sessions.cancel(origin, fieldsOf(params).requestId);
     if (method === 'initialize') {
       // The id that the platform made is what routes the client back to this instance.
@@ -42,7 +44,7 @@ export function view(service: Service): View {
         return transport.handleRequest(requestOf(exchange), { parsedBody: body });
       }
     }
-    const inSession = exchange.header('mcp-session-id') && sessions.find(origin);
+    const inSession = !clashes && exchange.header('mcp-session-id') && sessions.find(origin);
     if (inSession) return inSession.handleRequest(requestOf(exchange), { parsedBody: body });
 
     // Unlike the handler's own way with these versions, this one opens a stream only when there is progress to send.

@@ -47,6 +47,10 @@ export class Sessions {
     exchange.response.on('close', () => this.#calls.get(key) === exchange && this.#calls.delete(key));
   }
 
+  tracks(origin: Origin, id: unknown): boolean {
+    return this.#calls.has(keyOf(origin, id));
+  }
+
   /** Ending its stream cancels the run, and spares the client a response that it no longer expects. */
   cancel(origin: Origin, id: unknown): void {
     this.#calls.get(keyOf(origin, id))?.hangUp();

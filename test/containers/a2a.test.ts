@@ -97,6 +97,18 @@ test('a repeated message id in one context gives the same task, and a repeated a
   expect((await send({ ...first, contextId: 'another' })).id).not.toBe(tasks[0].id);
 });
 
+test.each(['echo', 'order'])(
+  "other work for %s under a used message id does not get the first one's task",
+  async (skill) => {
+    const fields = { messageId: '1', contextId: `shared ${skill}`, metadata: { skill } };
+    await send({ ...fields, parts: [{ text: 'private' }] });
+    const reply = JSON.stringify(await rpc('SendMessage', { message: message(fields) }));
+
+    expect(reply).toContain('Another message in this context had that id');
+    expect(reply).not.toContain('private');
+  },
+);
+
 test('an answer that does not fit is refused, and the task still waits', async () => {
   const { id } = await send(order);
 

@@ -1,6 +1,7 @@
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
+import { limitsOf } from '../../containers/agent/limits.js';
 import { jsonSchemaOf } from '../../containers/agent/schema.js';
 import { answerWith, elicitationOf } from '../../containers/mcp/elicitation.js';
 import { eventsOf, mcpClient } from '../support/official-clients.js';
@@ -81,10 +82,25 @@ test('tasks/cancel stops a durable skill', async () => {
 test('a question that fits no form is asked as JSON in one field', async () => {
   const schema = jsonSchemaOf(z.object({ lines: z.array(z.object({ n: z.int() })) }), 'input');
   const question = { key: 'lines', name: 'lines', message: 'Which?', schema };
-  const run: any = { questions: [question], answer: (answers: unknown) => answers };
+  const run: any = { limits: limitsOf(), questions: [question], answer: (answers: unknown) => answers };
 
   expect(elicitationOf(question).params.requestedSchema).toMatchObject({ properties: { answer: { type: 'string' } } });
   expect(await answerWith(run, { lines: { action: 'accept', content: { answer: '{"lines":[{"n":1}]}' } } })).toEqual({
     lines: { value: { lines: [{ n: 1 }] } },
   });
+});
+
+test('two clients of 2025 in one session get their own replies, though their requests have one id', async () => {
+  const session = { 'mcp-session-id': 'shared' };
+  const send = (method: string, params: object) => server.send({ jsonrpc: '2.0', id: 1, method, params }, session);
+  const clientInfo = { name: 'test', version: '1' };
+  await (
+    await send('initialize', { protocolVersion: '2025-11-25', capabilities: { elicitation: {} }, clientInfo })
+  ).text();
+  const asking = eventsOf(await send('tools/call', order))[Symbol.asyncIterator]();
+  const { id } = (await asking.next()).value.data;
+
+  expect(await (await send('tools/call', { name: 'echo', arguments: { text: 'second' } })).text()).toContain('second');
+  await server.send({ jsonrpc: '2.0', id, result: { action: 'decline' } }, session);
+  expect((await asking.next()).value.data).toMatchObject({ id: 1, result: { isError: true } });
 });

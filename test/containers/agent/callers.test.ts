@@ -19,6 +19,8 @@ const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
 const signed = async (changes = {}, { privateKey } = key) =>
   bearer(await new SignJWT({ ...claims, ...changes }).setProtectedHeader({ alg: 'ES256' }).sign(privateKey));
 
+const rpc = (method: string, params: object) => ({ jsonrpc: '2.0', id: 1, method, params });
+
 const serve = servers();
 const app = await sampleApp();
 const env = {
@@ -76,7 +78,6 @@ test('another caller can neither see, answer nor cancel a run', async () => {
 
 test("a caller's stored tasks are listed on any instance, and a message id repeats only within one caller", async () => {
   const [one, other] = [await signed({ sub: 'one' }), await signed({ sub: 'other' })];
-  const rpc = (method: string, params: object) => ({ jsonrpc: '2.0', id: 1, method, params });
   const message = {
     messageId: 'm',
     contextId: 'c',
@@ -92,6 +93,17 @@ test("a caller's stored tasks are listed on any instance, and a message id repea
   expect(await send(a2a, other)).not.toBe(id);
   expect((await otherA2a.post(rpc('ListTasks', {}), one)).result.tasks).toMatchObject([{ id }]);
   expect(await send(otherA2a, one)).toBe(id);
+});
+
+test('a token that lacks the scopes of a skill does not list its tasks', async () => {
+  const [full, narrow] = await Promise.all(
+    ['books/read books/audit', 'books/read'].map((scope) => signed({ sub: 'clerk', scope })),
+  );
+  const message = { messageId: 'm', role: 'ROLE_USER', parts: [{ data: {} }], metadata: { skill: 'audit' } };
+  await a2a.post(rpc('SendMessage', { message }), full);
+
+  expect((await a2a.post(rpc('ListTasks', {}), full)).result.totalSize).toBe(1);
+  expect((await a2a.post(rpc('ListTasks', {}), narrow)).result.tasks ?? []).toEqual([]);
 });
 
 test('with no verified caller, a run that is not stored is known only in its session', async () => {

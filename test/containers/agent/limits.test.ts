@@ -18,9 +18,21 @@ test.each([
   expect(await server.post(body)).toEqual({ error: { code: 'too_large', message: expect.stringContaining(message) } });
 });
 
+test('a plain reply has the partial output only of a skill that returned nothing', async () => {
+  expect(await server.post({ skill: 'recite', prompt: 'verse' })).toEqual({ output: null, text: 'verse' });
+  expect(await server.post({ skill: 'spell', prompt: 'verse' })).toEqual({ output: { words: 1 } });
+});
+
 test('brackets, commas and quotes inside strings count for nothing', async () => {
   const text = '\\"[{,'.repeat(200);
   expect(await server.post({ input: { text } })).toEqual({ output: { text } });
+});
+
+test('JSON inside a text is held to the limits too, and past them is only text', async () => {
+  const nested = (levels: number) => `{"text": "inner", "more": ${'['.repeat(levels)}${']'.repeat(levels)}}`;
+
+  expect(await server.post({ prompt: nested(7) })).toEqual({ output: { text: 'inner' } });
+  expect(await server.post({ prompt: nested(8) })).toEqual({ output: { text: nested(8) } });
 });
 
 test('a body of unknown length is refused as soon as it is too large', async () => {
@@ -60,6 +72,18 @@ test('a reader that falls behind is cut off, and its run stops', async () => {
   await server.logged('stopped flood');
   expect(await server.ping()).toEqual({ status: 'Healthy' });
   sending.destroy();
+});
+
+const long = 'x'.repeat(300_000);
+const streamed = { messageId: 'm', role: 'ROLE_USER', parts: [{ text: long }] };
+
+test.each([
+  ['a2a', { jsonrpc: '2.0', id: 1, method: 'SendStreamingMessage', params: { message: streamed } }, 'STATE_COMPLETED'],
+  ['agui', { messages: [{ role: 'user', content: long }] }, 'RUN_FINISHED'],
+] as const)('an input and a result larger than the backlog reach a reader on %s', async (protocol, body, ending) => {
+  const target = await serve(app, protocol, { LIMITS: JSON.stringify({ backlogBytes: 10_000 }) });
+
+  expect((await (await target.send(body)).text()).slice(-400_000).includes(ending)).toBe(true);
 });
 
 test("a skill's stray errors are logged, and the server goes on", async () => {

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { Catalog } from '../../../containers/agent/catalog.js';
 import { type Context, SkillError, skill, testSkill } from '../../../containers/agent/index.js';
+import { limitsOf } from '../../../containers/agent/limits.js';
 import { inlineRefs, jsonSchemaOf, valueFromText } from '../../../containers/agent/schema.js';
 
 const questions = { go: z.boolean(), day: z.iso.date().transform((day) => new Date(day)) };
@@ -203,7 +204,7 @@ describe('schemas', () => {
     [z.boolean(), 'no', false],
     [z.enum(['buyer', 'seller']), 'buyer', 'buyer'],
   ])('plain text fills a schema (%#)', (schema, text, value) => {
-    expect(valueFromText(jsonSchemaOf(schema, 'input'), text)).toEqual(value);
+    expect(valueFromText(jsonSchemaOf(schema, 'input'), text, limitsOf())).toEqual(value);
   });
 });
 

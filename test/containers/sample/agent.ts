@@ -49,6 +49,11 @@ export default defineAgent({
         return { words: words.length };
       },
     }),
+    recite: skill({
+      description: 'Writes the text, and returns nothing.',
+      input,
+      run: ({ text }, { write }) => write(text),
+    }),
     order: skill({
       description: 'Makes a quote, then asks whether to go on and how many.',
       input,
