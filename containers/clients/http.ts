@@ -72,8 +72,16 @@ function replyOf(body: string): InvocationReply {
   return ours ? reply : { output: reply };
 }
 
-function turnOf({ runId = '', status, question, error, output, attachments = [] }: InvocationReply): Turn<string> {
+function turnOf({
+  runId = '',
+  status,
+  question,
+  error,
+  output,
+  text = asText(output),
+  attachments = [],
+}: InvocationReply): Turn<string> {
   if (error) throw new CallError('skill', error.message, { code: error.code });
   if (status === 'cancelled') throw new CallError('skill', 'The run was cancelled', { code: 'cancelled' });
-  return question ? { question, handle: runId } : { result: { output, text: asText(output), attachments } };
+  return question ? { question, handle: runId } : { result: { output, text, attachments } };
 }

@@ -69,7 +69,9 @@ export class TaskView {
     const said = textOf(message?.parts);
     switch (this.#status?.state) {
       case TaskState.TASK_STATE_COMPLETED: {
-        if (this.#artifacts.has(RESULT)) this.#artifacts.delete(PARTIAL);
+        const result = this.#artifacts.get(RESULT)?.parts[0]?.content?.$case;
+        // A skill that returned nothing has only files there, and what it wrote is its answer.
+        if (result === 'text' || result === 'data') this.#artifacts.delete(PARTIAL);
         const groups = [...this.#artifacts.values()].map(({ parts }) => parts);
         return { result: resultOf(groups.length > 0 ? groups : [(message ?? this.#reply)?.parts ?? []]) };
       }

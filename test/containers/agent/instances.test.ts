@@ -15,7 +15,9 @@ function cluster(work: (ctx: RelayContext) => unknown, limits = {}) {
   const store = new MemoryStore();
   const run = (_: unknown, ctx: any) => work(ctx);
   const catalog = new Catalog({ skills: { work: { description: 'Works.', input: z.object({}), durable: true, run } } });
-  const [one, other] = [1, 2].map(() => new Runs(catalog, limitsOf({ leaseSeconds: 0.3, ...limits }), vi.fn<() => never>(), store));
+  const [one, other] = [1, 2].map(
+    () => new Runs(catalog, limitsOf({ leaseSeconds: 0.3, ...limits }), vi.fn<() => never>(), store),
+  );
   onTestFinished(async () => void (await Promise.all([...one.active, ...other.active].map((run) => run.cancel()))));
   return {
     one,

@@ -93,6 +93,17 @@ test("a skill's stray errors are logged, and the server goes on", async () => {
   expect(await server.post({ prompt: 'alive' })).toEqual({ output: { text: 'alive' } });
 });
 
+test('a log that has closed is not written to without end', async () => {
+  const closed = `process.stdout._write = (_, __, done) => { console.error('refused'); done(new Error('EPIPE')) }`;
+  const target = await serve(app, 'http', {
+    NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(closed)}`,
+  });
+  await target.post({ prompt: 'logged' });
+  for (let pings = 0; pings < 10; pings++) await target.ping();
+
+  expect(target.output().match(/refused/g)?.length).toBeLessThan(3);
+});
+
 test('the log has one line for a run, none for a ping, and no payload or whole run id', async () => {
   const before = server.logs().length;
   await server.ping();

@@ -24,6 +24,10 @@ export default defineAgent({ skills: {
     ctx.attach({ mediaType: 'image/png', base64: 'AAEC' });
     return { text };
   } }),
+  recite: skill({ description: '', input, run({ text }, ctx) {
+    ctx.write(text);
+    ctx.attach({ mediaType: 'image/png', base64: 'AAEC' });
+  } }),
   ask: skill({ description: '', input, durable: true,
     questions: { sure: z.boolean(), sizes: z.array(z.number()), who: z.object({ name: z.string() }) },
     run: async (_, { ask }) => ({ all: [await ask('sure', '?'), ...(await Promise.all([ask('sizes', '?'), ask('who', '?')]))] }) }),
@@ -53,6 +57,10 @@ describe.each<[Protocol, string?]>([['mcp'], ['mcp', '2025-11-25'], ['a2a'], ['a
         attachments: [{ mediaType: 'image/png', base64: 'AAEC' }],
       });
       expect(seen).toEqual([{ message: 'Half', done: 1, total: 2 }, 'a', 'b']);
+    });
+
+    it('gives what a skill wrote as its text, if it returned nothing', async () => {
+      expect(await (await connected()).call('recite', 'verse')).toMatchObject({ text: 'verse', attachments: [{}] });
     });
 
     it("gives the skill's failure", async () => {
