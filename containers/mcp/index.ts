@@ -10,6 +10,7 @@ import { newId } from '../agent/ids.js';
 import { fieldsOf } from '../agent/json.js';
 import { rpcErrorOf } from '../agent/rpc.js';
 import type { Service, View } from '../agent/server.js';
+import { SharedCalls } from './calls.js';
 import { canElicit } from './elicitation.js';
 import { serverFactory } from './server.js';
 import { Sessions } from './sessions.js';
@@ -19,6 +20,8 @@ import { exchangeOf, reply, requestOf } from './web.js';
 export function view(service: Service): View {
   const newServer = serverFactory(service);
   const sessions = new Sessions();
+  const calls = new SharedCalls();
+  const connected = newServer().connect(calls);
   const handler = createMcpHandler(
     ({ requestInfo }) => {
       const { method } = fieldsOf(exchangeOf(requestInfo).body);
@@ -27,7 +30,8 @@ export function view(service: Service): View {
     { keepAliveMs: 0 },
   );
 
-  async function serve2025(exchange: Exchange): Promise<Response> {
+  /** Gives no response where the reply is written straight to the exchange. */
+  async function serve2025(exchange: Exchange): Promise<Response | undefined> {
     const { body, origin } = exchange;
     const { id, method, params } = fieldsOf(body);
     // Two clients of one platform session count their requests alike, and its transport would cross their replies.
@@ -46,6 +50,11 @@ export function view(service: Service): View {
     }
     const inSession = !clashes && exchange.header('mcp-session-id') && sessions.find(origin);
     if (inSession) return inSession.handleRequest(requestOf(exchange), { parsedBody: body });
+    if (method === 'tools/call' && id !== undefined) {
+      await connected;
+      calls.serve(exchange);
+      return undefined;
+    }
 
     // Unlike the handler's own way with these versions, this one opens a stream only when there is progress to send.
     const transport = new PerRequestHTTPServerTransport({ classification: { era: 'legacy' }, keepAliveMs: 0 });
@@ -57,10 +66,10 @@ export function view(service: Service): View {
 
   return {
     async post(exchange) {
-      const served = is2025(exchange)
+      const response = await (is2025(exchange)
         ? serve2025(exchange)
-        : handler.fetch(requestOf(exchange), { parsedBody: exchange.body });
-      await reply(exchange, await served);
+        : handler.fetch(requestOf(exchange), { parsedBody: exchange.body }));
+      if (response) await reply(exchange, response);
     },
     refuse: (exchange, failure, status) => exchange.finish(rpcErrorOf(exchange.body, failure), status),
   };
