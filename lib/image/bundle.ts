@@ -42,11 +42,9 @@ const MCP_SHIMS: BuildOptions = {
   inject: ['./mcp/shims.js'],
 };
 
-/** What CommonJS dependencies expect to find. */
-const ESM_BANNER = [
-  "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);",
-  'const __filename = import.meta.filename, __dirname = import.meta.dirname;',
-].join('');
+/** What CommonJS code expects to find in an ESM bundle. */
+export const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
+const ESM_BANNER = `${REQUIRE}const __filename = import.meta.filename, __dirname = import.meta.dirname;`;
 
 /** Writes a folder that `node DIR` serves and `node DIR --describe` describes. */
 export async function bundleApp(product: Product, outDir: string, options: BundleOptions = {}): Promise<Bundle> {
@@ -80,6 +78,7 @@ async function bundleAgent(dir: string, entry: string, out: string, { plugins = 
     const importsPackages = imports.some(({ path, external }) => external && !isBuiltin(path));
     return { outputFiles, importsPackages, inputs: inputsOf(dir, metafile?.inputs) };
   };
+  const explain = explaining('The agent cannot be bundled.');
   const commonJs = await bundle('agent.cjs', { logOverride: { 'empty-import-meta': 'error' } }).catch(() => undefined);
   const chosen =
     commonJs && !commonJs.importsPackages
@@ -188,8 +187,11 @@ function inputsOf(dir: string, inputs: object = {}): string[] {
     .map((path) => resolve(dir, path));
 }
 
-async function explain(error: BuildFailure): Promise<never> {
-  if (!error.errors) throw error;
-  const messages = await formatMessages(error.errors, { kind: 'error', color: false });
-  throw new HireableError(`The agent cannot be bundled.\n\n${messages.join('').trimEnd()}`);
+/** For `catch`: turns esbuild's failure into one that shows the seller's lines under `headline`. */
+export function explaining(headline: string) {
+  return async (error: BuildFailure): Promise<never> => {
+    if (!error.errors) throw error;
+    const messages = await formatMessages(error.errors, { kind: 'error', color: false });
+    throw new HireableError(`${headline}\n\n${messages.join('').trimEnd()}`);
+  };
 }

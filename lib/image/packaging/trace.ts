@@ -1,7 +1,7 @@
 import { isBuiltin } from 'node:module';
 import { dirname, resolve } from 'node:path';
-import { type BuildFailure, type BuildOptions, build, formatMessages, type Plugin } from 'esbuild';
-import { HireableError } from '../../errors.js';
+import { build, type Plugin } from 'esbuild';
+import { explaining, REQUIRE } from '../bundle.js';
 import { relativePosix, TYPESCRIPT } from './files.js';
 import { isOwn } from './own-files.js';
 import { type Dependency, findPackage, installedFolderOf, moduleTypeOf, splitSpecifier } from './packages.js';
@@ -17,7 +17,7 @@ export interface Trace {
   readonly compiled?: { readonly file: string; readonly code: string };
 }
 
-const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
+const explain = explaining('The program cannot be read.');
 
 /** Follows the imports of a program that is to run as it is. */
 export async function traceProgram(entry: string): Promise<Trace> {
@@ -39,7 +39,9 @@ export async function traceProgram(entry: string): Promise<Trace> {
       keepNames: true,
       logOverride: { 'empty-import-meta': 'error' },
       plugins: [packagesLeftOut(dependencies, isTypeScript), ...plugins],
-      ...SILENT,
+      metafile: true,
+      write: false,
+      logLevel: 'silent',
     });
     const modules = Object.keys(metafile.inputs).map((path) => resolve(dir, path));
     return { format, modules, code: outputFiles[0]?.text ?? '' };
@@ -57,8 +59,6 @@ export async function traceProgram(entry: string): Promise<Trace> {
   const file = entry.replace(TYPESCRIPT, first.format === 'esm' ? '.built.mjs' : '.built.cjs');
   return { ...traced, compiled: { file, code } };
 }
-
-const SILENT = { metafile: true, write: false, logLevel: 'silent' } as const satisfies BuildOptions;
 
 /** Whatever JavaScript cannot resolve is left for Node, which may never reach that line. */
 function packagesLeftOut(found: Map<string, Dependency>, isTypeScript: boolean): Plugin {
@@ -85,10 +85,4 @@ function packagesLeftOut(found: Map<string, Dependency>, isTypeScript: boolean):
       });
     },
   };
-}
-
-async function explain(error: BuildFailure): Promise<never> {
-  if (!error.errors) throw error;
-  const messages = await formatMessages(error.errors, { kind: 'error', color: false });
-  throw new HireableError(`The program cannot be read.\n\n${messages.join('').trimEnd()}`);
 }
