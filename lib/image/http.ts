@@ -21,6 +21,8 @@ export interface Reply {
 
 const TEMPORARY_CODES = new Set(['ECONNRESET', 'ECONNABORTED', 'EPIPE', 'ETIMEDOUT', 'EAI_AGAIN']);
 const MAX_SILENCE_MS = 120_000;
+/** Node gives each of a host's addresses 250 ms, too little for a registry on another continent. */
+const PATIENT = { autoSelectFamilyAttemptTimeout: 2000 };
 
 export function isLoopback(hostname: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
@@ -31,7 +33,11 @@ export async function exchange(url: URL, { method, headers, body }: Call): Promi
   const explain = (error: NodeJS.ErrnoException) => {
     if (error instanceof HireableError) return error;
     const message = `${method} to ${url.host} failed: ${error.message || error.code}`;
-    return TEMPORARY_CODES.has(error.code ?? '') ? new TemporaryError(message) : new HireableError(message);
+    const { code = '' } = error;
+    if (TEMPORARY_CODES.has(code)) return new TemporaryError(message);
+    if (code === 'EPROTO') return new HireableError(`${url.host} does not speak HTTPS. Only loopback may do without.`);
+    const untrusted = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)/.test(code);
+    return new HireableError(untrusted ? `${message}. To trust its issuer, set NODE_EXTRA_CA_CERTS.` : message);
   };
   const proxy = !isLoopback(url.hostname) && getProxyForUrl(url.href);
   const request = (url.protocol === 'https:' ? secureRequest : plainRequest)(url, {
@@ -39,6 +45,7 @@ export async function exchange(url: URL, { method, headers, body }: Call): Promi
     headers: { 'user-agent': 'hireable', ...headers },
     agent: proxy ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy) : undefined,
     timeout: MAX_SILENCE_MS,
+    ...PATIENT,
   });
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     request.on('response', resolve).on('error', (error) => reject(explain(error)));

@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { folder } from '../../support/project.js';
 
-/** A real, empty `docker-registry` on a free loopback port. */
-export async function startRegistry() {
+/** A real, empty `docker-registry` on a free loopback port. `tls` names PEM files. */
+export async function startRegistry(tls?: { certificate: string; key: string }) {
   const config = {
     version: '0.1',
     log: { accesslog: { disabled: true } },
     storage: { filesystem: { rootdirectory: folder() } },
-    http: { addr: '127.0.0.1:0' },
+    http: { addr: '127.0.0.1:0', tls },
   };
   const file = join(folder({ 'config.yml': JSON.stringify(config) }), 'config.yml');
   const child = spawn('docker-registry', ['serve', file], { stdio: ['ignore', 'ignore', 'pipe'] });
