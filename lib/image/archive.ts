@@ -1,9 +1,10 @@
 // The format of `docker save` and `docker load`.
-import { createReadStream, existsSync, readFileSync, realpathSync } from 'node:fs';
+import { createReadStream, existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
+import { buffer, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { createGunzip } from 'node:zlib';
 import { packTar, type TarSource, unpackTar } from 'modern-tar/fs';
 import { UsageError } from '../errors.js';
 import { publish, streamAtomically, withScratch } from './cache.js';
@@ -24,6 +25,8 @@ import { parseConfig, parseDocument } from './manifest.js';
 import type { DiskReference } from './reference.js';
 import { withRetries } from './retry.js';
 
+const TAR_MAGIC_RANGE = { start: 257, end: 261 };
+
 interface ArchiveEntry {
   readonly Config: string;
   readonly RepoTags?: readonly string[] | null;
@@ -33,10 +36,9 @@ interface ArchiveEntry {
 /** An archive has no manifest, so the image gets one here. Its blobs move to the cache. */
 export function readArchive({ path, tag }: DiskReference): Promise<Image> {
   const invalid = (why: string) => new UsageError(`Cannot read ${path} as the output of \`docker save\`: ${why}`);
+  const refuse = (error: Error) => Promise.reject(invalid(error.message));
   return withScratch(async (dir) => {
-    await pipeline(createReadStream(path), unpackTar(dir)).catch((error: Error) =>
-      Promise.reject(invalid(error.message)),
-    );
+    await pipeline(createReadStream(path), unpackTar(dir)).catch(refuse);
     const member = (name: string) => {
       const file = existsSync(join(dir, name)) && realpathSync(join(dir, name));
       if (!file || !file.startsWith(dir + sep)) throw invalid(`it has no ${name}.`);
@@ -55,7 +57,9 @@ export function readArchive({ path, tag }: DiskReference): Promise<Image> {
     const config = parseConfig(path, bytes, entry.Layers.length);
     const files = entry.Layers.map(member);
     const kept = new Map([...new Set(files)].map((file) => [file, keepLayer(file)]));
-    const layers = await Promise.all(files.flatMap((file) => kept.get(file) ?? []));
+    const layers = await Promise.all(files.flatMap((file) => kept.get(file) ?? [])).catch(refuse);
+    const wrong = layers.findIndex(({ diffId }, index) => diffId !== config.rootfs.diff_ids[index]);
+    if (wrong >= 0) throw invalid(`${entry.Layers[wrong]} is damaged, or compressed with something other than gzip.`);
     const descriptor = { mediaType: MEDIA_TYPES.config, digest: digestOf(bytes), size: bytes.length };
     const configFile = publish(member(entry.Config), 'layers', `${hexOf(descriptor.digest)}.json`);
     return assembleImage(config, layers, fileBlob(descriptor, configFile));
@@ -63,16 +67,20 @@ export function readArchive({ path, tag }: DiskReference): Promise<Image> {
 }
 
 /** `docker save` writes plain tars, and other tools gzipped ones. */
-async function keepLayer(file: string): Promise<Blob> {
+async function keepLayer(file: string): Promise<Blob & { diffId: string }> {
   const magic = await buffer(createReadStream(file, { end: 1 }));
   if (magic.toString('hex') !== '1f8b') return layerBlob(await compressLayer('base', () => createReadStream(file)));
-  const seen = meter();
-  for await (const _ of seen.pass(createReadStream(file)));
-  const descriptor = { ...seen.result(), mediaType: MEDIA_TYPES.layer };
-  return fileBlob(descriptor, publish(file, 'layers', `${hexOf(descriptor.digest)}.tar.gz`));
+  const [gzip, tar] = [meter(), meter()];
+  await pipeline(createReadStream(file), gzip.pass, createGunzip(), async (chunks) => {
+    for await (const _ of tar.pass(chunks));
+  });
+  const { digest, size } = gzip.result();
+  const kept = publish(file, 'layers', `${hexOf(digest)}.tar.gz`);
+  return layerBlob({ name: 'base', digest, size, diffId: tar.result().digest, file: kept });
 }
 
-export function writeArchive(image: Image, { path, tag }: DiskReference, onProgress?: OnProgress): Promise<void> {
+export async function writeArchive(image: Image, { path, tag }: DiskReference, onProgress?: OnProgress): Promise<void> {
+  if (!(await mayReplace(path))) throw new UsageError(`${path} exists, and is not a tar file. Name another file.`);
   const nameOf = (blob: Blob) => `${hexOf(blob.digest)}${blob === image.configBlob ? '.json' : '.tar.gz'}`;
   const entry: ArchiveEntry = {
     Config: nameOf(image.configBlob),
@@ -86,4 +94,10 @@ export function writeArchive(image: Image, { path, tag }: DiskReference, onProgr
   };
   const manifest: TarSource = { ...fixed, type: 'content', target: 'manifest.json', content: JSON.stringify([entry]) };
   return withRetries(() => streamAtomically(path, packTar([manifest, ...distinctBlobs(image).map(member)])));
+}
+
+async function mayReplace(path: string): Promise<boolean> {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) return !stats;
+  return stats.size === 0 || (await text(createReadStream(path, TAR_MAGIC_RANGE))) === 'ustar';
 }

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { HireableError, UsageError } from '../errors.js';
@@ -41,8 +41,9 @@ export async function writeLayout(source: Image, reference: DiskReference, onPro
   const image = ociImage(source);
   const otherEntries = () =>
     existsSync(join(dir, 'index.json')) ? readEntries(dir).filter((entry) => entry.annotations?.[TAG] !== tag) : [];
-  // Refuses a folder with someone else's index.json before anything is written.
-  otherEntries();
+  if (existsSync(dir) && !existsSync(join(dir, 'oci-layout')) && !isEmptyFolder(dir)) {
+    throw new UsageError(`${dir} is not an OCI layout, and is in use. Name a new or an empty folder.`);
+  }
 
   writeAtomically(join(dir, 'oci-layout'), JSON.stringify({ imageLayoutVersion: '1.0.0' }));
   await forEachBlob(image, async (blob) => {
@@ -61,6 +62,11 @@ function readEntries(dir: string): readonly IndexEntry[] {
   const missing = ['oci-layout', 'index.json'].find((file) => !existsSync(join(dir, file)));
   if (missing) throw new UsageError(`${dir} is not an OCI layout: it has no ${missing} file.`);
   return parseManifest(dir, readFileSync(join(dir, 'index.json'))).manifests ?? [];
+}
+
+/** Apart from the draft of another writer's first file. */
+function isEmptyFolder(path: string): boolean {
+  return statSync(path).isDirectory() && readdirSync(path).every((name) => /^\.(oci-layout|DS_Store)/.test(name));
 }
 
 function blobFile(dir: string, digest: string): string {

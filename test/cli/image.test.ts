@@ -1,7 +1,7 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { readImage } from '../../lib/image/location.js';
+import { readImage, writeImage } from '../../lib/image/location.js';
 import { loadProduct } from '../../lib/product/load.js';
 import { readLock } from '../../lib/product/lock.js';
 import { prepare } from '../../lib/verify/prepare.js';
@@ -9,7 +9,7 @@ import { runningServer, serverProduct } from '../support/existing-server.js';
 import { listen } from '../support/listen.js';
 import { folder, hireable, ROOT } from '../support/project.js';
 import { build, productFile } from '../support/seller-projects.js';
-import { filesOf, tinyBase } from '../support/tiny-images.js';
+import { filesOf, tinyBase, tinyImage } from '../support/tiny-images.js';
 
 const base = await tinyBase();
 const onBase = (name = base, code = 'serve()') => serverProduct(code, `image: { base: '${name}' }`);
@@ -30,12 +30,20 @@ describe('hireable image', () => {
     await expect(readImage(layout)).rejects.toThrow('its tags are: other, mcp');
   });
 
-  test('names an archive after the product', async () => {
-    const archive = `docker-archive:${folder()}/image.tar`;
+  test('names an archive after the product, and replaces an earlier one', async () => {
+    const archive = await tinyBase({}, `docker-archive:${folder()}/image.tar`);
 
     const { stdout } = await hireable(['image', dir, '--to', archive]);
 
     expect(stdout).toContain((await readImage(`${archive}:shouter:1.0.0`)).digest);
+  });
+
+  test('refuses an archive whose layer is not the one that its configuration lists', async () => {
+    const [image, other] = [await tinyImage(), await tinyImage({ text: 'other' })];
+    const archive = `docker-archive:${folder()}/image.tar`;
+    await writeImage({ ...image, layers: other.layers }, archive);
+
+    await expect(readImage(archive)).rejects.toThrow('.tar.gz is damaged');
   });
 
   test.for([
@@ -43,11 +51,17 @@ describe('hireable image', () => {
     [['--base', 'oci:x'], 2, 'need --to'],
     [['--to', 'oci:x', '--protocol', 'a2a'], 2, 'serves mcp, and not a2a'],
     [['--to', 'oci:.'], 2, 'is not an OCI layout'],
+    [['--to', 'oci:notes.md'], 2, 'is not an OCI layout'],
+    [['--to', 'docker-archive:notes.md'], 2, 'is not a tar file'],
+    [['--to', 'docker-archive:.'], 2, 'is not a tar file'],
     [['--to', 'oci:x', '--base', 'docker-archive:absent.tar'], 2, 'absent.tar'],
   ] as const)('refuses %j', async ([args, code, message]) => {
-    const result = await hireable(['image', dir, ...args], { cwd: folder({ 'index.json': '{}' }) });
+    const cwd = folder({ 'notes.md': 'mine' });
+
+    const result = await hireable(['image', dir, ...args], { cwd });
 
     expect(result).toMatchObject({ code, stderr: expect.stringContaining(message) });
+    expect([readdirSync(cwd), readFileSync(join(cwd, 'notes.md'), 'utf8')]).toEqual([['notes.md'], 'mine']);
   });
 });
 
