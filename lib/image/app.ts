@@ -1,5 +1,5 @@
 import { existsSync, linkSync, readdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { UsageError } from '../errors.js';
 import { readLock } from '../product/lock.js';
 import type { Product } from '../product/product.js';
@@ -64,7 +64,15 @@ export async function buildApp(product: Product): Promise<BuiltApp> {
       warnings: [...warnings, ...(installed?.warnings ?? [])],
     };
     const folders = [...new Set(source.inputs.filter(isOwn).map(dirname))];
-    const paths = [...inputs, ...folders, ...watched, ...resolutionFiles([product.dir, ...folders])];
+    const paths = [
+      ...inputs,
+      ...folders,
+      ...watched,
+      ...resolutionFiles([product.dir, ...folders]),
+      ...bundled.map((owner) => join(owner.dir, 'package.json')),
+      // As it is written, for it may lead through a link.
+      ...('entry' in product.source ? [resolve(product.dir, product.source.entry)] : []),
+    ];
     remember(key, app, { paths, parts: parts.map((part) => part.key), outputs: [app.dir, layer.file] }, startedAt);
     return app;
   });

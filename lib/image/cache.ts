@@ -72,13 +72,10 @@ function survey({ paths, parts = [] }: Origin) {
   all.forEach((path, index) => {
     const stats = statOf(path);
     if (!stats) return;
-    if (stats.isDirectory() && !path.includes('node_modules')) {
-      // The times of a seller's folder move whenever output or an editor's swap file lands in it.
-      hash.update(`${index}/${fs.readdirSync(path).filter(isSourceName).join('/')}\0`);
-      return;
-    }
     if (index <= paths.length) lastChange = Math.max(lastChange, stats.ctimeMs);
-    stamps.set([stats.ctimeMs, stats.size, stats.ino], 3 * index);
+    // The times of a seller's folder move whenever output or an editor's swap file lands in it.
+    if (stats.isDirectory() && !path.includes('node_modules')) hash.update(JSON.stringify([index, entriesOf(path)]));
+    else stamps.set([stats.ctimeMs, stats.size, stats.ino], 3 * index);
   });
   return { stamp: hash.update(stamps).digest('hex'), lastChange };
 }
@@ -92,8 +89,12 @@ function statOf(path: string): fs.Stats | undefined {
   }
 }
 
-function isSourceName(name: string): boolean {
-  return !/^(hireable|cdk)\.out$|^\.(hireable|DS_Store)|\.sw[a-p]$/.test(name);
+/** With where each link leads, since the bundler names only the file at its end. */
+function entriesOf(dir: string) {
+  return fs
+    .readdirSync(dir, { withFileTypes: true })
+    .filter(({ name }) => !/^(hireable|cdk)\.out$|^\.(hireable|DS_Store)|\.sw[a-p]$/.test(name))
+    .map((entry) => [entry.name, entry.isSymbolicLink() && fs.readlinkSync(join(dir, entry.name))]);
 }
 
 export function writeAtomically(file: string, content: string | Uint8Array): void {

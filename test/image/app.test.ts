@@ -53,6 +53,49 @@ describe('the cache', () => {
     expect(cachedApp(loadProduct(dir))).toEqual(app);
   });
 
+  const relink = (dir: string, link: string, target: string) => {
+    rmSync(join(dir, link), { force: true });
+    symlinkSync(join(dir, target), join(dir, link));
+  };
+
+  test('notices what changes only where an import or a name leads', async () => {
+    const code = (suffix: string) =>
+      printing(
+        `import fs from 'node:fs'; import linked from './linked.js'; import aliased from 'alias'; import b from 'b';
+         const prompt = new URL('../prompts/new.md', import.meta.url);`,
+        `[linked, aliased, b, fs.existsSync(prompt), '${suffix}']`,
+      );
+    const aliasTo = (file: string) => JSON.stringify({ compilerOptions: { paths: { alias: [`../values/${file}`] } } });
+    const dir = folder({
+      'hireable.yaml': productFile('agent: ./entry/agent.ts'),
+      'tsconfig.json': '// Shared\n{ "extends": "./config/paths" }',
+      'config/paths.json': aliasTo('1.js'),
+      'entry/.keep': '',
+      'prompts/old.md': '',
+      'src/first.ts': code('first'),
+      'src/second.ts': code('second'),
+      'values/1.js': 'export default 1',
+      'values/2.js': 'export default 2',
+      ...packageAt('node_modules/b', {}, { 'index.js': 'module.exports = 1', 'two.js': 'module.exports = 2' }),
+    });
+    relink(dir, 'entry/agent.ts', 'src/first.ts');
+    relink(dir, 'src/linked.js', 'values/1.js');
+    const changes = [
+      () => relink(dir, 'src/linked.js', 'values/2.js'),
+      () => writeFileSync(join(dir, 'config/paths.json'), aliasTo('2.js')),
+      () => writeFileSync(join(dir, 'node_modules/b/package.json'), '{ "name": "b", "main": "two.js" }'),
+      () => writeFileSync(join(dir, 'prompts/new.md'), ''),
+      () => relink(dir, 'entry/agent.ts', 'src/second.ts'),
+    ];
+
+    for (const change of changes) {
+      expect(await build(dir)).toEqual(cachedApp(loadProduct(dir)));
+      change();
+      expect(cachedApp(loadProduct(dir)), String(change)).toBeUndefined();
+    }
+    expect(await outputOf(await build(dir))).toEqual([2, 2, 2, true, 'second']);
+  });
+
   test('an edit changes only the last layer, and another folder none', async () => {
     const digests = async (dir: string) => (await build(dir)).layers.map(({ name, digest }) => [name, digest]);
     const before = await digests(agent(files, settings));
@@ -64,9 +107,9 @@ describe('the cache', () => {
     expect(after[2]).not.toEqual(before[2]);
   });
 
-  test('forgets a result whose input changed while it was being made', () => {
+  test.each(['input', '.'])('forgets a result if %s changed while it was being made', (path) => {
     const startedAt = Date.now();
-    remember('raced', 1, { paths: [join(folder({ input: '' }), 'input')], outputs: [] }, startedAt);
+    remember('raced', 1, { paths: [join(folder({ input: '' }), path)], outputs: [] }, startedAt);
 
     expect(recall('raced')).toBeUndefined();
   });
@@ -132,7 +175,10 @@ describe('include', () => {
       '.env',
       'a/.env.production',
       'a/prod.env',
+      '.env~',
+      'a/prod.env.bak',
       '.npmrc',
+      '.npmrc.old',
       '.git/config',
       '.aws/credentials',
       'id_rsa',
@@ -142,6 +188,7 @@ describe('include', () => {
       {
         ...Object.fromEntries(secrets.map((name) => [name, 'hunter2'])),
         'server.pem': KEY,
+        'values.yaml': KEY.replaceAll('\n', '\n            '),
         'account.json': JSON.stringify({ private_key: KEY }),
         'fixture.js': `export default ${JSON.stringify(KEY)}`,
         'ca.pem': '-----BEGIN CERTIFICATE-----',

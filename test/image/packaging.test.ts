@@ -231,6 +231,30 @@ describe('an existing server', () => {
     ]);
   });
 
+  test.each([
+    ['beside an ignored module that it needs', ''],
+    ['in a folder that a repository above ignores', '*'],
+  ])('leaves behind an ignored file %s', async (_, rulesAbove) => {
+    const root = folder({
+      '.git/HEAD': '',
+      '.gitignore': rulesAbove,
+      'app/hireable.yaml': productFile('server: ./server.js'),
+      'app/.gitignore': 'config.*',
+      'app/server.js': "require('./config.js')",
+      'app/config.js': '',
+      'app/config.json': '{ "password": "hunter2" }',
+      'app/page.html': '',
+    });
+
+    const paths = Object.keys(await filesOf((await build(join(root, 'app'))).layers));
+
+    expect(paths.filter((path) => path.startsWith('source/'))).toEqual([
+      'source/page.html',
+      'source/config.js',
+      'source/server.js',
+    ]);
+  });
+
   test("runs from pnpm's layout, with workspaces in JavaScript and TypeScript", async () => {
     const store = (id: string, name: string) => `node_modules/.pnpm/${id}/node_modules/${name}`;
     const root = folder({

@@ -37,12 +37,16 @@ export function filesIn(home: string, modules: readonly string[], only?: readonl
 /** The files and folders that these modules name in code, which a bundler does not follow. */
 export function namedFiles(modules: readonly string[], productDir: string): OwnFiles[] {
   const named = new Map<string, string[]>();
+  const absent = new Set<string>();
   for (const module of modules.filter((file) => CODE.test(file))) {
     const home = homeOf(module, productDir);
-    const paths = namedPaths(module, home).filter((path) => path !== home && isWithin(home, path) && existsSync(path));
-    if (paths.length > 0) named.set(home, [...(named.get(home) ?? []), ...paths]);
+    for (const path of namedPaths(module, home).filter((each) => each !== home && isWithin(home, each))) {
+      if (existsSync(path)) named.set(home, [...(named.get(home) ?? []), path]);
+      else absent.add(path);
+    }
   }
-  return [...named].map(([home, paths]) => filesIn(home, modules, paths));
+  const found = [...named].map(([home, paths]) => filesIn(home, modules, paths));
+  return [...found, { files: [], secrets: [], watched: [...absent] }];
 }
 
 const PATH_CALL =

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { HireableError } from '../../errors.js';
 import { parseDocument } from '../manifest.js';
 import { foldersUpFrom } from './files.js';
@@ -104,14 +104,28 @@ export function dependenciesOf(owner: Package, production: readonly string[]): D
 export function resolutionFiles(dirs: readonly string[]): string[] {
   const names = [
     'package.json',
-    'tsconfig.json',
-    'tsconfig.base.json',
+    'bun.lock',
     'node_modules/.package-lock.json',
     'node_modules/.pnpm/lock.yaml',
     'node_modules/.yarn-integrity',
     'node_modules/.yarn-state.yml',
   ];
-  return [...new Set(dirs.flatMap(foldersUpFrom))].flatMap((dir) => names.map((name) => join(dir, name)));
+  const folders = [...new Set(dirs.flatMap(foldersUpFrom))];
+  const configs = new Set(folders.flatMap((dir) => [join(dir, 'tsconfig.json'), join(dir, 'jsconfig.json')]));
+  for (const config of configs) for (const parent of extendedBy(config)) configs.add(parent);
+  return [...configs, ...folders.flatMap((dir) => names.map((name) => join(dir, name)))];
+}
+
+/** The files that a `tsconfig.json` may mean by `extends`. It can hold comments, so it is not parsed. */
+function extendedBy(config: string): string[] {
+  if (!existsSync(config)) return [];
+  const [, value = ''] = /"extends"\s*:\s*("[^"]*"|\[[^\]]*\])/.exec(readFileSync(config, 'utf8')) ?? [];
+  return [...value.matchAll(/"([^"]+)"/g)].flatMap(([, specifier = '']) => {
+    const [name, subpath] = splitSpecifier(specifier);
+    const owner = /^[@\w]/.test(name) && findPackage(name, dirname(config));
+    const path = owner ? join(owner.dir, subpath || 'tsconfig') : resolve(dirname(config), specifier);
+    return path.endsWith('.json') ? path : `${path}.json`;
+  });
 }
 
 /** The nearest `package.json`, which says whether a file is a module. */

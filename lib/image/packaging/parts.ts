@@ -8,8 +8,9 @@ import { Arm64Packages } from './arm64.js';
 import { copyFiles, type FileMap, type Listing, listFiles } from './files.js';
 import { hoist } from './hoist.js';
 import { describePackages } from './notices.js';
+import { isOwn } from './own-files.js';
 import { type Dependency, dependenciesOf, installedFolderOf, type Package, resolutionFiles } from './packages.js';
-import { projectSkipper } from './project-files.js';
+import { ignoreFiles, projectSkipper } from './project-files.js';
 
 /** A layer that is cached apart from the app, since it changes less. */
 export interface Part {
@@ -60,12 +61,13 @@ export function packInstalled(
       new Map(imageFiles.map(([path, file]) => [path, copyOf.get(file) ?? file])),
     );
     const folders = [...listings.values()].flatMap((listing) => listing.folders);
+    const workspaceFolders = folders.filter((dir) => isOwn(join(dir, 'package.json')));
     return {
       layer,
       treeId: [layer.diffId, process.platform, process.arch, [...hostFiles.keys()]],
       packages: describePackages(forImage.values(), 'installed'),
       warnings: [...forImage.values()].flatMap((owner) => arm64.warningsOf(owner)),
-      paths: [...resolutionFiles([projectDir]), ...folders, ...copyOf.keys()],
+      paths: [...resolutionFiles([projectDir]), ...folders, ...ignoreFiles(workspaceFolders), ...copyOf.keys()],
     };
   });
 }

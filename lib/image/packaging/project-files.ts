@@ -9,7 +9,7 @@ import { foldersUpFrom, isOutput, isProductFile, isWithin, relativePosix } from 
  */
 export function projectSkipper(root: string, needed: readonly string[]): (path: string) => boolean {
   const rules = new Map<string, Ignore | undefined>();
-  const top = foldersUpFrom(root).find((dir) => existsSync(join(dir, '.git'))) ?? root;
+  let top = foldersUpFrom(root).find((dir) => existsSync(join(dir, '.git'))) ?? root;
 
   function isIgnored(file: string, suffix: string): boolean {
     for (const dir of foldersUpFrom(dirname(file)).filter((folder) => isWithin(top, folder))) {
@@ -20,7 +20,9 @@ export function projectSkipper(root: string, needed: readonly string[]): (path: 
     return false;
   }
 
-  const kept = isIgnored(root, '/') ? [''] : [];
+  // A folder that a repository above it ignores is no part of that one, and goes by its own rules.
+  if (isIgnored(root, '/')) top = root;
+  const kept: string[] = [];
   return (path) => {
     const isFolder = path.endsWith('/');
     const file = join(root, isFolder ? path.slice(0, -1) : path);
@@ -31,7 +33,7 @@ export function projectSkipper(root: string, needed: readonly string[]): (path: 
       (!kept.some((prefix) => path.startsWith(prefix)) && isIgnored(file, isFolder ? '/' : ''));
     if (!isLocal) return false;
     if (!needed.some((neededFile) => isWithin(file, neededFile))) return true;
-    kept.push(path);
+    if (isFolder) kept.push(path);
     return false;
   };
 }
