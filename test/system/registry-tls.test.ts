@@ -17,11 +17,9 @@ import { run } from './support/tools.js';
 
 const pems = folder();
 const tls = { certificate: join(pems, 'certificate.pem'), key: join(pems, 'key.pem') };
-await run('openssl', [
-  ...'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test'.split(' '),
-  ...['-addext', 'subjectAltName=DNS:registry.invalid,DNS:auth.invalid,IP:127.0.0.1'],
-  ...['-keyout', tls.key, '-out', tls.certificate],
-]);
+const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test'.split(' ');
+const names = 'subjectAltName=DNS:registry.invalid,DNS:auth.invalid,IP:127.0.0.1';
+await run('openssl', [...request, '-addext', names, '-keyout', tls.key, '-out', tls.certificate]);
 const product = serverProduct('serve()');
 
 /** Runs `hireable image` with every remote name leading to `host`. */
