@@ -50,9 +50,9 @@ export const CALLS = {
 
 let sent = 0;
 
-async function callOnce(port, { path, headers, body }, agent = false) {
+async function callOnce(port, { path, headers, body, json = JSON.stringify(body) }, agent = false) {
   const outgoing = request({ host: '127.0.0.1', port, path, method: 'POST', headers, agent });
-  const [response] = await once(outgoing.end(JSON.stringify(body).replace('@', sent++)), 'response');
+  const [response] = await once(outgoing.end(json.replace('@', sent++)), 'response');
   const reply = await text(response);
   if (!reply.includes(EXPECTED)) throw new Error(`Wrong reply: ${reply}`);
 }
@@ -83,6 +83,11 @@ export async function withServer({ entry, skills, nodeArgs = [] }, call, measure
       startMs: performance.now() - started,
       residentMb: () => readFileSync(`/proc/${child.pid}/status`, 'utf8').match(/VmRSS:\s*(\d+)/)[1] / 1024,
       load: (seconds) => load(port, call, seconds),
+      async time(json) {
+        const before = performance.now();
+        await callOnce(port, { ...call, json });
+        return performance.now() - before;
+      },
       async calls(count) {
         const agent = new Agent({ keepAlive: true });
         const worker = async () => {
