@@ -59,7 +59,7 @@ export function openQuestions(facts: Facts): Question[] {
 export function advise(facts: Facts): Advice {
   const reasons = [...protocolReasons(facts), ...deploymentReasons(facts)];
   const wanted = (['mcp', 'a2a'] as const).filter((protocol) => reasons.some(({ pointsTo }) => pointsTo === protocol));
-  const needsA2a = facts.collaborates || (facts.longRunning && !facts.buyerHasTasks);
+  const needsA2a = facts.collaborates || (facts.longRunning && !facts.buyerHasTasks) || cannotAskOverMcp(facts);
   const protocols = needsA2a && !facts.gatewayOnly ? wanted.toReversed() : wanted;
   return {
     protocol: protocols.length > 1 ? 'both' : (protocols[0] ?? 'mcp'),
@@ -100,12 +100,19 @@ function* protocolReasons(facts: Facts): Iterable<Reason> {
       text: 'Peers stream to each other and talk over several turns, which is what A2A models.',
     };
   }
-  if (facts.asks) yield { pointsTo: 'either', text: `Both can ask in the middle of a call. ${askingOverMcp(facts)}` };
+  if (cannotAskOverMcp(facts)) {
+    yield { pointsTo: 'a2a', text: "MCP 2025-03-26 has no questions, and the buyer's gateway lists nothing newer." };
+  } else if (facts.asks) {
+    yield { pointsTo: 'either', text: `Both can ask in the middle of a call. ${askingOverMcp(facts)}` };
+  }
+}
+
+function cannotAskOverMcp({ asks, gatewayVersion }: Facts): boolean {
+  return asks === true && gatewayVersion === '2025-03-26';
 }
 
 function askingOverMcp({ gatewayVersion }: Facts): string {
   if (gatewayVersion === '2026-07-28') return 'A gateway on MCP 2026-07-28 relays questions with no further setting.';
-  if (gatewayVersion === '2025-03-26') return 'MCP 2025-03-26 has no questions: the gateway must list a newer version.';
   if (gatewayVersion) return `On MCP ${gatewayVersion} the buyer's gateway needs sessions and response streaming on.`;
   return "Over MCP the buyer's gateway needs version 2026-07-28, or else sessions and response streaming on.";
 }

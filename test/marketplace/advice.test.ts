@@ -13,6 +13,8 @@ describe('advise', () => {
     [{ fixedOutput: true, longRunning: true, buyerHasTasks: true }, ['mcp']],
     [{ fixedOutput: true, collaborates: true }, ['a2a', 'mcp']],
     [{ fixedOutput: true, asks: true }, ['mcp']],
+    [{ fixedOutput: true, asks: true, gatewayVersion: '2025-03-26' }, ['a2a', 'mcp']],
+    [{ fixedOutput: true, gatewayVersion: '2025-03-26' }, ['mcp']],
     [{ fixedOutput: false, asks: true }, ['a2a']],
   ])('for %j ships %j', (facts, protocols) => {
     expect(advise(facts).protocols).toEqual(protocols);

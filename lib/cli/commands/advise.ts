@@ -33,13 +33,14 @@ async function readFacts(folder: string | undefined): Promise<Facts> {
 }
 
 async function ask(facts: Facts): Promise<Facts> {
+  const { confirm, select } = await import('@inquirer/prompts');
+  const terminal = { output: process.stderr };
   const [name] = openQuestions(facts);
-  if (!name) return facts;
-  const { confirm } = await import('@inquirer/prompts');
-  return ask({
-    ...facts,
-    [name]: await confirm({ message: QUESTIONS[name], default: false }, { output: process.stderr }),
-  });
+  if (name) return ask({ ...facts, [name]: await confirm({ message: QUESTIONS[name], default: false }, terminal) });
+  if (!facts.asks || facts.gatewayVersion) return facts;
+  const message = "Which is the newest MCP version that the buyer's gateway lists?";
+  const choices = [{ name: 'Unknown', value: undefined }, ...MCP_VERSIONS.map((value) => ({ value }))];
+  return { ...facts, gatewayVersion: await select<Facts['gatewayVersion']>({ message, choices }, terminal) };
 }
 
 function describe({ protocols, deployment, reasons, unanswered }: Advice): string {
