@@ -1,4 +1,6 @@
+import { type Deployment, needsBucket } from './deployment.js';
 import { buyerSettings, type Edition, MARKETPLACE_REGION } from './edition.js';
+import { TEMPLATE_PREFIX } from './guide/values.js';
 
 export interface Statement {
   readonly Sid?: string;
@@ -68,9 +70,10 @@ const COMMANDS = [
   'logs:FilterLogEvents',
 ];
 
-/** What the person or pipeline that follows the guide must be allowed, given the templates' resource types. */
-export function deployerPolicy({ product }: Edition, resourceTypes: readonly string[]): Policy {
+/** What the person or pipeline that follows the guide must be allowed. */
+export function deployerPolicy({ product }: Edition, deployments: readonly Deployment[]): Policy {
   const hasSecrets = buyerSettings(product).some(([, { secret }]) => secret === 'arn');
+  const resourceTypes = deployments.flatMap((deployment) => deployment.resourceTypes);
   const forResources = resourceTypes.flatMap((type) => {
     // A custom resource is a call of the template's own function.
     const actions = ACTIONS[type.startsWith('Custom::') ? 'AWS::Lambda::Function' : type];
@@ -96,6 +99,9 @@ export function deployerPolicy({ product }: Edition, resourceTypes: readonly str
       '*',
       { StringEquals: { 'aws:RequestedRegion': MARKETPLACE_REGION } },
     ),
+    ...(needsBucket(deployments)
+      ? [allow('StageTemplate', of('s3', 'GetObject PutObject'), `arn:aws:s3:::*/${TEMPLATE_PREFIX}/*`)]
+      : []),
     allow('ManageRoles', actions.filter(isGlobal), 'arn:aws:iam::*:role/*'),
     allow('PassRoles', ['iam:PassRole'], 'arn:aws:iam::*:role/*', {
       StringEquals: { 'iam:PassedToService': ['bedrock-agentcore.amazonaws.com', 'lambda.amazonaws.com'] },

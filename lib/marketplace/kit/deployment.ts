@@ -143,3 +143,8 @@ export function readDeployment(edition: Edition, { protocol, template, yaml }: B
 export function grantedActions(deployments: readonly Deployment[]): string[] {
   return deployments.flatMap(({ roles }) => roles[0]?.grants.flatMap(({ statement }) => statement.Action) ?? []);
 }
+
+/** CloudFormation takes a template over 51,200 bytes only from S3. */
+export function needsBucket(deployments: readonly Deployment[]): boolean {
+  return deployments.some(({ yaml }) => Buffer.byteLength(yaml) > 51_200);
+}

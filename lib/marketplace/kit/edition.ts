@@ -72,6 +72,12 @@ export function isUnlisted({ product: { listing }, release }: Edition): boolean 
   return !release && !listing.productId && listing.deployment === 'container';
 }
 
+/** Whether a call may ask its caller something. A bridged server does not declare its questions, so any may. */
+export function mayAsk({ product: { source }, offering: { skills } }: Edition): boolean {
+  const isBridged = source.kind === 'stdio' || source.kind === 'a2a';
+  return isBridged || skills.some(({ questions = {} }) => Object.keys(questions).length > 0);
+}
+
 /** Whether calls go through our own servers, as opposed to one of the seller's. */
 export function runsOurCode({ source: { kind } }: Product): boolean {
   return kind === 'agent' || kind === 'stdio' || kind === 'a2a';

@@ -66,12 +66,7 @@ async function container(edition: Edition, productId: string, packages?: readonl
   const files: Files = {
     ...(isUnlisted(edition) && changeSet('create-listing', ...createListing(product))),
     ...(packages && { 'sbom.cdx.json': json(sbom(product, { packages, baseDigest: lockedDigest(product) })) }),
-    'policies/deployer.json': json(
-      deployerPolicy(
-        edition,
-        deployments.flatMap(({ resourceTypes }) => resourceTypes),
-      ),
-    ),
+    'policies/deployer.json': json(deployerPolicy(edition, deployments)),
   };
   for (const { protocol, file, yaml, resources } of deployments) {
     files[file] = yaml;

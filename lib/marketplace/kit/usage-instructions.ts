@@ -73,7 +73,7 @@ function write(edition: Edition, protocol: Protocol, settings: string[], outboun
   const { label, serverProtocol } = CONTRACTS[protocol];
   const hasSecrets = buyerSettings(product).some(([, { secret }]) => secret);
   const stored = offering.needs.store
-    ? 'Unfinished runs are kept, encrypted, in a DynamoDB table in your account, and expire; it needs no backup.'
+    ? 'Runs that ask or are tasks are kept, encrypted, in a DynamoDB table in your account, and expire. It has point-in-time recovery.'
     : 'The stack has no data store, so there is nothing in it to back up.';
 
   return `${listingText(titleOf(product))} ${product.version} (${label}) runs on Amazon Bedrock AgentCore Runtime in your account, in ${MARKETPLACE_REGION} only.

@@ -152,6 +152,19 @@ describe('the guide', () => {
     expect(guide).toContain('`KEY` reaches the container in clear');
   });
 
+  it('discloses where else data goes: backups, peers and other Regions', async () => {
+    const peers = { drafter: { a2a: 'https://drafter.example.com/' } };
+    const reviewOf = async (subject) => sectionOf(await guideOf(subject), 'Security review');
+    const [simple, rich] = [await reviewOf(edition()), await reviewOf(draft)];
+
+    expect((await kitFiles(draft))['template.yaml']).toContain('PointInTimeRecoveryEnabled: true');
+    for (const topic of [/point-in-time recovery \| 35 days/, /other Regions/, /if `.*InferenceProfileArn/]) {
+      expect(rich).toMatch(topic);
+      expect(simple).not.toMatch(topic);
+    }
+    expect(await reviewOf(edition({ peers }))).toMatch(/your data.*drafter\.example\.com[\s\S]*must also reach/);
+  });
+
   it('deploys through a bucket once the template is too large to send', async () => {
     const env = Object.fromEntries(
       Array.from({ length: 45 }, (_, index) => [`V${index}`, { description: 'x'.repeat(900) }]),

@@ -18,9 +18,17 @@ const final = { ...draft, release: releaseOf(draft.product) };
 const templateOf = async (subject, protocol = 'mcp') =>
   (await buyerTemplates(subject)).find((made) => made.protocol === protocol);
 
+const PSEUDO_PARAMETERS = {
+  'AWS::Partition': 'aws',
+  'AWS::Region': 'us-east-1',
+  'AWS::AccountId': '111122223333',
+  'AWS::URLSuffix': 'amazonaws.com',
+  'AWS::StackId': 'stack',
+};
+
 /** The properties of each resource that these answers create, by type. */
 function deployed({ template }, answers = {}) {
-  const parameters = { 'AWS::Partition': 'aws', Bucket: 'contracts', VendorKey: 'vendor-key', ...answers };
+  const parameters = { ...PSEUDO_PARAMETERS, Bucket: 'contracts', VendorKey: 'vendor-key', ...answers };
   const read = (part) => evaluate(part, template, { parameters, attribute: (_, name) => name });
   const made = Object.values(template.Resources).filter(
     ({ Condition }) => !Condition || read(template.Conditions[Condition]),
@@ -110,6 +118,15 @@ describe("a buyer's template", () => {
 
     expect([stack('Gateway').length, stack('GatewayTarget').length]).toEqual([gateways, targets]);
     expect('AGENTCORE_RUNTIME_URL' in stack('Runtime')[0].EnvironmentVariables).toBe(targets === 1);
+  });
+
+  it.each([
+    ['an agent that never asks', {}, false],
+    ['a stdio server, which does not say whether it asks', { source: { stdio: 'some-server' } }, true],
+  ])('gives a new gateway sessions only if needed: %s', async (_, file, hasSessions) => {
+    const { yaml } = await templateOf(edition(file));
+
+    expect(yaml.includes('SessionConfiguration')).toBe(hasSessions);
   });
 
   it('puts the permissions boundary on every role, and the runtime in the given subnets', async () => {

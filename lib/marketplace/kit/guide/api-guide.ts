@@ -29,7 +29,7 @@ export function apiGuide(edition: Edition, api: HostedApi): Guide {
   const sections: (Section | false)[] = [
     overview(edition, api),
     register(edition, api, kind),
-    longCallsSection(offering, [protocol]),
+    longCallsSection(edition, [protocol]),
     toolsSection(offering, protocol === 'mcp' ? gatewayToolName(baseTargetName(edition), '') : undefined),
     {
       title: 'Security review',

@@ -92,7 +92,7 @@ export function byHandSection(deployments: readonly Deployment[]): Section {
   return {
     title: 'Without CloudFormation',
     parts: [
-      md`These commands make what the template makes with its defaults, apart from the limit on log retention. Your
+      md`These commands make what the template makes with its defaults, apart from the limit on log retention${table !== undefined && md`, and the table's backups`}. Your
         values go into JSON here, so escape any quote or backslash in them. First the
         ${table ? 'table and the role' : 'role'}:`,
       table !== undefined && commands(...createTable(table)),

@@ -32,7 +32,7 @@ export function containerGuide(edition: Edition, deployments: readonly Deploymen
       smokeTestSection(edition, deployments),
       contractSection(edition),
       gatewaySection(edition, deployments),
-      longCallsSection(offering, protocols),
+      longCallsSection(edition, protocols),
       registrySection(edition, protocols),
       toolsSection(offering, protocols.includes('mcp') ? gatewayToolName(baseTargetName(edition), '') : undefined),
       securitySection(edition, deployments),

@@ -1,18 +1,12 @@
 // The steps that change the buyer's stack.
-import type { Deployment } from '../deployment.js';
+import { type Deployment, needsBucket } from '../deployment.js';
 import { buyerSettings, type Edition, MARKETPLACE_REGION } from '../edition.js';
 import { bullets, code, codes, kitFile, md, table } from '../markdown.js';
 import { parameterName } from '../template/parameters.js';
 import { type Field, perProtocol, type Section } from './document.js';
 import { aws, capture, commands, shellWord, variable } from './shell.js';
 import { bearerCall, signedCall, smokeTest } from './smoke-test.js';
-import { ACCOUNT_FIELD, NAME, STACK, settingField } from './values.js';
-
-/** CloudFormation takes a larger template only from S3. */
-const MAX_TEMPLATE_BYTES = 51_200;
-
-const needsBucket = (deployments: readonly Deployment[]) =>
-  deployments.some(({ yaml }) => Buffer.byteLength(yaml) > MAX_TEMPLATE_BYTES);
+import { ACCOUNT_FIELD, NAME, STACK, settingField, TEMPLATE_PREFIX } from './values.js';
 
 /** A parameter that `answers` leaves out keeps the value that the stack has. */
 export function deployCommand(deployments: readonly Deployment[], answers: Readonly<Record<string, string>>): string {
@@ -20,6 +14,7 @@ export function deployCommand(deployments: readonly Deployment[], answers: Reado
     'stack-name': STACK,
     'template-file': variable('TEMPLATE'),
     's3-bucket': needsBucket(deployments) ? variable('TEMPLATE_BUCKET') : undefined,
+    's3-prefix': needsBucket(deployments) ? TEMPLATE_PREFIX : undefined,
     capabilities: 'CAPABILITY_IAM',
     'parameter-overrides': Object.entries(answers).map(([name, value]) => `${name}=${value}`),
   });
@@ -43,7 +38,7 @@ export function valuesSection({ product, offering, release }: Edition, deploymen
     offering.needs.jwt && { name: 'CLIENT_ID', label: 'The client whose tokens are accepted' },
     needsBucket(deployments) && {
       name: 'TEMPLATE_BUCKET',
-      label: 'A bucket that you may read and write, to hold the template',
+      label: 'A bucket of yours in this Region, to hold the template',
     },
     ...buyerSettings(product).map(
       ([name, { required, secret, description = name }]) =>
@@ -167,7 +162,8 @@ export function lifecycleSection({ offering, release }: Edition, deployments: re
         aws('cloudformation wait stack-delete-complete', { 'stack-name': STACK }),
       ),
       bullets(
-        offering.needs.store && md`The table goes too, with any run that has not finished.`,
+        offering.needs.store &&
+          md`The table goes too, with any run that has not finished. DynamoDB keeps a last backup of it for 35 days.`,
         md`The logs stay until they expire, and your secrets until you delete them.`,
         md`In a VPC, AgentCore's network interfaces can stay for eight hours. Until then you cannot delete their subnets
           or security groups.`,

@@ -1,9 +1,8 @@
 import { CONTRACTS, type Protocol } from '../../../../containers/contract.js';
-import type { Offering } from '../../../../containers/offering.js';
 import { legalOutboundTypes, type OutboundAuth, type TargetKind } from '../../../targets/auth.js';
 import { gatewayToolName, MAX_TOOL_NAME_LENGTH } from '../../../targets/target.js';
 import type { Deployment } from '../deployment.js';
-import { type Edition, kitProtocols } from '../edition.js';
+import { type Edition, kitProtocols, mayAsk } from '../edition.js';
 import { blocks, code, codeBlock, kitFile, type Markdown, md, table } from '../markdown.js';
 import { baseTargetName, targetNameLimit } from '../template/parameters.js';
 import { targetRequest } from './by-hand.js';
@@ -101,9 +100,10 @@ function outboundChoices(protocol: Protocol, jwt: boolean): Markdown {
 }
 
 /** What a gateway must be set to before it relays more than a call and its result. */
-export function longCallsSection({ skills }: Offering, protocols: readonly Protocol[]): Section | false {
-  const asks = skills.some(({ questions = {} }) => Object.keys(questions).length > 0);
-  const hasTasks = skills.some(({ durable }) => durable);
+export function longCallsSection(edition: Edition, protocols: readonly Protocol[]): Section | false {
+  const asks = mayAsk(edition);
+  const hasTasks = edition.offering.skills.some(({ durable }) => durable);
+  const isSticky = asks && !edition.offering.needs.store;
   const parts = (protocol: Protocol): Markdown | false => {
     if (protocol === 'mcp') {
       return blocks(
@@ -112,7 +112,7 @@ export function longCallsSection({ skills }: Offering, protocols: readonly Proto
           [
             ['Progress, where a tool reports it', 'Response streaming on', 'Response streaming on'],
             asks && [
-              'Questions',
+              'Questions, where a tool asks any',
               'No setting',
               'Sessions and response streaming on, from 2025-06-18, with a client that supports elicitation',
             ],
@@ -123,13 +123,14 @@ export function longCallsSection({ skills }: Offering, protocols: readonly Proto
             ],
           ],
         ),
-        md`A gateway accepts only the versions that it lists.`,
+        md`A gateway accepts only the versions that it lists.
+          ${isSticky && 'A question must be answered in the session that it was asked in.'}`,
       );
     }
     return (
       (asks || hasTasks) &&
       md`${CONTRACTS[protocol].label} needs no gateway setting. A run that waits for an answer or goes on in the
-        background has an id, and any session can continue it.`
+        background has an id, and ${isSticky ? 'only the same' : 'any'} session can continue it.`
     );
   };
   const panes = protocols.map((protocol) => ({ protocol, body: parts(protocol) }));

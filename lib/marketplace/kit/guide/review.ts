@@ -1,5 +1,6 @@
 import { hasApp } from '../../../image/built-app.js';
 import type { Listing } from '../../../product/listing.js';
+import type { Product } from '../../../product/product.js';
 import { type Deployment, grantedActions } from '../deployment.js';
 import { buyerSettings, type Edition, MARKETPLACE_REGION } from '../edition.js';
 import { blocks, bullets, code, codes, kitFile, link, type Markdown, md, table } from '../markdown.js';
@@ -18,6 +19,10 @@ export function securitySection(edition: Edition, deployments: readonly Deployme
   const { product, offering } = edition;
   const prefixes = grantedActions(deployments).map((action) => action.slice(0, action.indexOf(':')));
   const endpoints = [...new Set(prefixes.flatMap((prefix) => ENDPOINTS[prefix] ?? prefix))].sort();
+  const others = [
+    ...(offering.needs.jwt ? ['your token issuer'] : []),
+    ...(product.listing.outbound?.length || callees(product) ? ['the hosts above'] : []),
+  ];
   const callers = offering.needs.jwt
     ? md`Only callers with a valid token from your issuer reach it.`
     : md`Only principals that you allow {{bedrock-agentcore:InvokeAgentRuntime}} reach it.`;
@@ -34,10 +39,14 @@ export function securitySection(edition: Edition, deployments: readonly Deployme
       storage(edition, deployments),
       md`### Network`,
       outbound(product.listing),
+      callees(product),
+      JSON.stringify(deployments[0]?.resources.policy).includes('inference-profile/') &&
+        md`It calls a model through an inference profile, so **Bedrock may process prompts in other Regions** than
+          ${MARKETPLACE_REGION}.`,
       md`By default the runtime has internet access. To control it, set {{SubnetIds}} and {{SecurityGroupIds}}. With no
         NAT gateway, the VPC then needs an endpoint, ${code(`com.amazonaws.${MARKETPLACE_REGION}.NAME`)}, for each
         service that the role may call: ${codes(endpoints)}.
-        ${offering.needs.jwt && 'The container must also reach your token issuer.'}`,
+        ${others.length > 0 && `It must also reach ${new Intl.ListFormat('en-GB').format(others)}.`}`,
     ],
   };
 }
@@ -48,7 +57,11 @@ function roleTable({ purpose, grants }: Deployment['roles'][number]): Markdown {
     md`**${purpose}**`,
     table(
       ['Why', 'Actions', 'On'],
-      grants.map(({ reason, statement }) => [reason, list(statement.Action), list(statement.Resource)]),
+      grants.map(({ reason, statement: { Action, Resource, Condition } }) => [
+        reason,
+        list(Action),
+        md`${list(Resource)} ${Condition !== undefined && md`if ${list(JSON.stringify(Condition))}`}`,
+      ]),
     ),
   );
 }
@@ -68,13 +81,14 @@ function storage({ product, offering }: Edition, [first]: readonly Deployment[])
         offering.needs.store && [
           'The input, answers and result of a run that asks or is a task',
           "The stack's DynamoDB table",
-          kept,
+          `${kept}; DynamoDB may take a few days more to delete it`,
         ],
+        offering.needs.store && ['Backups of that table', "DynamoDB's point-in-time recovery", '35 days'],
         byArn.length > 0 && [codes(byArn), 'Your Secrets Manager; the runtime holds the ARN', 'Until you delete it'],
         plain.length > 0 && [codes(plain), "In clear, in the runtime's settings", 'Until you delete the stack'],
       ],
     ),
-    md`All of it is in your account, and AWS encrypts what is at rest. None of it needs a backup.
+    md`All of it is in your account, and AWS encrypts what is at rest. You need not back any of it up.
       ${product.permissions.length > 0 && 'Whatever the product writes to your own resources, with the permissions above, is kept by their rules.'}`,
   );
 }
@@ -102,6 +116,12 @@ function outbound(listing: Listing): Markdown {
     md`The seller states that the product calls these hosts outside AWS, so **data leaves your account**:`,
     hosts,
   );
+}
+
+/** Whom the product file has it call. Such a host may be inside AWS, and so outside the seller's statement. */
+function callees({ peers, source }: Product): Markdown | false {
+  const urls = [...Object.values(peers), ...(source.kind === 'a2a' ? [source] : [])].map(({ url }) => url);
+  return urls.length > 0 && md`It passes work, and so your data, to the agents or tools at ${codes(urls)}.`;
 }
 
 export function outboundTable({ outbound: hosts = [] }: Listing): Markdown | false {
@@ -140,7 +160,7 @@ export function costsSection({ product, offering }: Edition): Section {
           ids.`,
         md`**Gateway**, if you use one: each call, each search, and each tool indexed.`,
         product.models.length > 0 && md`**Bedrock**: the tokens that the product sends to and gets from its models.`,
-        offering.needs.store && md`**DynamoDB**: reads, writes and storage for each stored run.`,
+        offering.needs.store && md`**DynamoDB**: reads, writes, storage and backups for each stored run.`,
         md`**CloudWatch**: logs taken in and kept.`,
       ),
       table(

@@ -30,3 +30,6 @@ export const ACCOUNT_FIELD: Field = {
 export function settingField(name: string): string {
   return `SETTING_${name}`;
 }
+
+/** Where in the buyer's bucket a large template goes, so that the deployer needs no other object. */
+export const TEMPLATE_PREFIX = 'agentcore-templates';

@@ -12,7 +12,7 @@ import type { Pricing } from '../../../product/listing.js';
 import { InboundAuth, OutboundAuth } from '../../../targets/auth.js';
 import type { Grant } from '../../../targets/grants.js';
 import { gatewayKindFor } from '../../../targets/target.js';
-import { buyerSettings, type Edition, MARKETPLACE_REGISTRY, scopesOf, versionTitle } from '../edition.js';
+import { buyerSettings, type Edition, MARKETPLACE_REGISTRY, mayAsk, scopesOf, versionTitle } from '../edition.js';
 import { type OwnName, parameterName } from './parameters.js';
 import type { Template } from './types.js';
 
@@ -98,10 +98,11 @@ function addRuntime(stack: Stack, { product, offering, release }: Edition, proto
 }
 
 /** One target serves both choices of gateway, since only the gateway's id and role differ between them. */
-function addTarget(stack: Stack, { offering }: Edition, runtime: AgentRuntime) {
+function addTarget(stack: Stack, edition: Edition, runtime: AgentRuntime) {
+  const { offering } = edition;
   const created = new AgentGateway(stack, 'NewGateway', {
     gatewayName: Fn.join('-', Fn.split('_', answer('RuntimeName'))),
-    sessions: offering.skills.some(({ questions = {} }) => Object.keys(questions).length > 0),
+    sessions: mayAsk(edition),
   });
   const { gatewayId, role } = created.gatewayFor(gatewayKindFor(runtime.protocol));
   const either = (ifNew: string, ifExisting: OwnName) =>
