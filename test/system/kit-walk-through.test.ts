@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { imageOf } from '../../lib/marketplace/kit/edition.js';
 import { kitFiles } from '../../lib/marketplace/kit/files.js';
@@ -19,9 +19,13 @@ import { sdkMcpServer } from '../support/sdk-servers.js';
 import { OperationsApi } from './operations/api.js';
 import { RehearsalAccount } from './rehearsal/account.js';
 import { BuyerApi } from './rehearsal/buyer-api.js';
+import { warmAwsCli } from './support/warm-aws-cli.js';
 
 const ANSWER = '{"summary":"It\'s $5,"}';
 const SECRET_ARN = 'arn:aws:secretsmanager:us-east-1:111122223333:secret:vendor-AbC123';
+
+const cli = await warmAwsCli();
+afterAll(cli.close);
 
 /** `traits` go into the skill, which fails unless it has the buyer's settings. */
 function seller(file: object, traits = '') {
@@ -57,7 +61,7 @@ async function buyer(dir: string, { protocolType, policy, ...options }) {
   const deployer = policy && account.iam.createRole('Deployer');
   if (deployer) account.iam.putRolePolicy(deployer, 'guide', policy);
 
-  let env = { ...account.envOf(deployer), PATH: process.env.PATH, HOME: dir, https_proxy: 'http://127.0.0.1:9' };
+  let env = { ...account.envOf(deployer), PATH: cli.PATH, HOME: dir, https_proxy: 'http://127.0.0.1:9' };
   /** The only edit is the one that the guide asks for: a value where it leaves one empty. */
   async function run(script: string, values = {}) {
     const known = { GATEWAY_ID: gateway.id, ...values };
@@ -156,11 +160,13 @@ test('MCP, with a setting, a secret and a table: deploy, test, join a gateway, u
   expectNothingLeft(shopper);
 });
 
-test('A2A, with scopes: a token calls it, and the gateway gets one by OAuth', async () => {
+test('A2A, with scopes and a large template: it goes through a bucket, a token calls it, and the gateway uses OAuth', async () => {
   const issuer = await startIssuer();
   onTestFinished(() => issuer.close());
   const token = await issuer.token(['texts/read']);
-  const shopper = await subscribe(seller({ protocols: ['a2a'] }, "scopes: ['texts/read'],"), { tokens: [token] });
+  const setting = { description: 'x'.repeat(900), default: 1 };
+  const env = Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`V${index}`, setting]));
+  const shopper = await subscribe(seller({ protocols: ['a2a'], env }, "scopes: ['texts/read'],"), { tokens: [token] });
   // AgentCore takes only an https issuer, and the one on loopback has no certificate.
   const { images } = shopper.account;
   const start = images.start.bind(images);
@@ -171,11 +177,13 @@ test('A2A, with scopes: a token calls it, and the gateway gets one by OAuth', as
     DISCOVERY_URL: issuer.settings.discoveryUrl.replace('http', 'https'),
     CLIENT_ID: 'ours',
     TOKEN: token,
+    TEMPLATE_BUCKET: 'our-templates',
     PROVIDER_ARN: 'arn:aws:bedrock-agentcore:us-east-1:111122223333:token-vault/default/oauth2credentialprovider/ours',
     PROVIDER_SECRET_ARN: SECRET_ARN,
   });
 
   expect(printed['Smoke test']).toContain(ANSWER);
+  expect([...shopper.api.objects.values()]).toEqual([shopper.read('template.yaml')]);
   expect(printed['Without CloudFormation'].match(/READY/g)).toHaveLength(2);
   expectNothingLeft(shopper);
 });

@@ -18,11 +18,14 @@ const roleArn = (name: string) => `arn:aws:iam::${PLACE.account}:role/${name}`;
 export class BuyerApi {
   /** Credential providers, by name. */
   readonly providers = new Map<string, string>();
+  /** What was put in S3, by path. */
+  readonly objects = new Map<string, string>();
   private readonly changeSets = new Map();
 
   constructor(private readonly account: RehearsalAccount) {
     account.routes.unshift(
       (call) => this.queryCall(call),
+      (call) => this.objectCall(call),
       (call) => this.jsonCall(call),
     );
   }
@@ -34,11 +37,24 @@ export class BuyerApi {
     try {
       const resource = RoleName ? roleArn(RoleName) : stackId(StackName ?? 'any');
       if (service !== 'sts') await this.account.iam.authorize(principal, `${service}:${Action}`, resource);
-      return xml({ [`${Action}Response`]: { [`${Action}Result`]: (await this[Action](input)) ?? {} } });
+      return xml({ [`${Action}Response`]: { [`${Action}Result`]: (await this[Action](input, principal)) ?? {} } });
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;
       return xml({ ErrorResponse: { Error: { Code: error.name, Message: error.message } } }, error.status);
     }
+  }
+
+  private async objectCall({ service, request, url: { pathname }, principal }: Call) {
+    if (service !== 's3') return undefined;
+    if (request.method !== 'PUT') return new Response(await this.getObject(pathname, principal));
+    await this.account.iam.authorize(principal, 's3:PutObject', `arn:aws:s3:::${pathname.slice(1)}`);
+    this.objects.set(pathname, await request.text());
+    return new Response();
+  }
+
+  private async getObject(path: string, principal) {
+    await this.account.iam.authorize(principal, 's3:GetObject', `arn:aws:s3:::${path.slice(1)}`);
+    return this.objects.get(path) ?? notFound(path);
   }
 
   private async jsonCall({ service, request, url, principal, operation = '' }: Call) {
@@ -59,10 +75,11 @@ export class BuyerApi {
 
   GetCallerIdentity = () => ({ Account: PLACE.account });
 
-  CreateChangeSet({ StackName, ChangeSetName, TemplateBody, ...input }) {
+  async CreateChangeSet({ StackName, ChangeSetName, TemplateBody = '', TemplateURL, ...input }, principal) {
     if (input['Capabilities.member.1'] !== 'CAPABILITY_IAM')
       refuse(400, 'InsufficientCapabilitiesException', 'Requires CAPABILITY_IAM');
     if (Buffer.byteLength(TemplateBody) > 51_200) invalid('The template is too large');
+    const text = TemplateURL ? await this.getObject(new URL(TemplateURL).pathname, principal) : TemplateBody;
     const previous = this.account.stacks.get(StackName)?.template?.parameters ?? {};
     const parameters = {};
     for (let index = 1; `Parameters.member.${index}.ParameterKey` in input; index++) {
@@ -70,7 +87,7 @@ export class BuyerApi {
       const value = field('UsePreviousValue') ? previous[field('ParameterKey')] : field('ParameterValue');
       if (value !== undefined) parameters[field('ParameterKey')] = value;
     }
-    this.changeSets.set(ChangeSetName, [StackName, parse(TemplateBody), parameters]);
+    this.changeSets.set(ChangeSetName, [StackName, parse(text), parameters]);
     return { Id: ChangeSetName };
   }
 
