@@ -1,4 +1,5 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -7,5 +8,5 @@ export default function setup() {
   const scratch = mkdtempSync(join(tmpdir(), 'hireable-test-'));
   process.env.TMPDIR = scratch;
   process.env.HIREABLE_CACHE = join(scratch, 'cache');
-  return () => rmSync(scratch, { recursive: true, force: true });
+  return () => rm(scratch, { recursive: true, force: true });
 }
