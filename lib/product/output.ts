@@ -8,11 +8,12 @@ import {
   renameSync,
   rmdirSync,
   rmSync,
-  writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { lock } from 'proper-lockfile';
+import { onExit } from 'signal-exit';
 import { UsageError } from '../errors.js';
+import { writeAtomically } from '../image/cache.js';
 
 /** Lists the files that we wrote into a folder. No other file is ever replaced or deleted. */
 const RECORD = '.hireable-files';
@@ -29,6 +30,11 @@ export async function writeOutputs<Name extends string, Result>(
   fill: (staging: Record<Name, string>) => Result | Promise<Result>,
 ): Promise<Result> {
   const outputs = Object.entries<string>(dirs).map(([name, dir]) => ({ name, dir, staging: makeStaging(dir) }));
+  const discard = () => {
+    for (const { staging } of outputs) rmSync(staging, { recursive: true, force: true });
+  };
+  // With a handler in place, Ctrl-C also waits for the commit, which is synchronous.
+  const forget = onExit(discard);
   const releases = [];
   try {
     const result = await fill(Object.fromEntries(outputs.map(({ name, staging }) => [name, staging])) as typeof dirs);
@@ -40,7 +46,8 @@ export async function writeOutputs<Name extends string, Result>(
     return result;
   } finally {
     for (const release of releases) await release();
-    for (const { staging } of outputs) rmSync(staging, { recursive: true, force: true });
+    discard();
+    forget();
   }
 }
 
@@ -74,13 +81,14 @@ function planCommit(dir: string, staging: string): () => void {
     );
   }
   return () => {
-    writeFileSync(record, [...new Set([...previous, ...next])].join('\n'));
+    // A record that a full disk cut short would disown our files.
+    writeAtomically(record, [...new Set([...previous, ...next])].join('\n'));
     // The old files go first, so that a kill leaves an output with parts missing and never a mix of two builds.
     for (const file of previous) rmSync(join(dir, file), { force: true });
     for (const folder of new Set([...previous].map(dirname))) removeIfEmpty(dir, folder);
     for (const folder of new Set(next.map(dirname))) mkdirSync(join(dir, folder), { recursive: true });
     for (const file of next) renameSync(join(staging, file), join(dir, file));
-    writeFileSync(record, next.join('\n'));
+    writeAtomically(record, next.join('\n'));
   };
 }
 

@@ -263,6 +263,13 @@ describe('hireable synth', () => {
     expect(artifacts['brief-prod'].environment).toBe('aws://unknown-account/eu-west-1');
   });
 
+  test("does not overwrite the user's own manifest.json", async () => {
+    const out = folder({ 'manifest.json': 'mine' });
+    const { code, stderr } = await hireable(['synth', seller('{}'), '--out', out], { env });
+    expect([code, readFileSync(join(out, 'manifest.json'), 'utf8')]).toEqual([2, 'mine']);
+    expect(stderr).toContain('was not written by hireable');
+  });
+
   test('reports a late mistake with no stack trace', async () => {
     const dir = seller('{}');
     const long = `env: { A: { default: ${'a'.repeat(3000)} } }`;
