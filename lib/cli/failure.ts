@@ -1,8 +1,11 @@
 import { HireableError } from '../errors.js';
 
 const NO_ACCESS = 'Check its permissions, or choose another folder with --out or HIREABLE_CACHE.';
-const NO_SPACE = 'Free some space and run the command again.';
+// A failed write does not name its file.
+const NO_SPACE =
+  'Free some space for the output, the cache (HIREABLE_CACHE, else ~/.cache/hireable) and temporary files (TMPDIR).';
 const NOT_A_FOLDER = 'A file is where a folder is needed. Move it, or choose another path.';
+const NOT_A_FILE = 'A folder is where a file is needed. Move it, or choose another path.';
 
 const FIXES: Readonly<Record<string, string>> = {
   ENOSPC: NO_SPACE,
@@ -12,6 +15,11 @@ const FIXES: Readonly<Record<string, string>> = {
   EROFS: NO_ACCESS,
   ENOTDIR: NOT_A_FOLDER,
   EEXIST: NOT_A_FOLDER,
+  EISDIR: NOT_A_FILE,
+  ERR_FS_EISDIR: NOT_A_FILE,
+  ENAMETOOLONG: 'Choose a shorter path.',
+  ELOOP: 'A link leads back to itself. Remove it, or choose another path.',
+  ELOCKED: 'Another command is writing to the same folder. Wait for it, or choose another with --out.',
 };
 
 /** Words a failure that the user can mend. Any other is a bug of ours, and is thrown on with its stack. */

@@ -1,6 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { builtFile } from '../../lib/paths.js';
 import { writeOutput, writeOutputs } from '../../lib/product/output.js';
 import { folder } from '../support/project.js';
 
@@ -42,6 +45,21 @@ test('a failure leaves the last output whole', async () => {
     throw new Error('no space');
   };
   await expect(writeOutput(dir, failing)).rejects.toThrow('no space');
+  expect(readdirSync(dir).sort()).toEqual(['.hireable-files', 'a']);
+  expect(read(dir, 'a')).toBe('1');
+});
+
+test('Ctrl-C leaves the last output whole, and nothing beside it', async () => {
+  const dir = folder();
+  await writeOutput(dir, writing({ a: '1' }));
+  const script = `
+    const { writeOutput } = await import(${JSON.stringify(pathToFileURL(builtFile('lib/product/output.js')))});
+    await writeOutput(process.argv[1], async (staging) => {
+      fs.writeFileSync(path.join(staging, 'a'), '2');
+      process.kill(process.pid, 'SIGINT');
+      await new Promise((resolve) => setTimeout(resolve, 60_000));
+    });`;
+  expect(spawnSync(process.execPath, ['--input-type=module', '--eval', script, dir]).signal).toBe('SIGINT');
   expect(readdirSync(dir).sort()).toEqual(['.hireable-files', 'a']);
   expect(read(dir, 'a')).toBe('1');
 });

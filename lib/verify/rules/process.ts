@@ -38,7 +38,7 @@ export const PROCESS_RULES: readonly Rule<Server>[] = [
     severity: 'error',
     holds: "The server listens once on its protocol's port: 8000 for MCP, 9000 for A2A, 8080 for HTTP and AG-UI.",
     otherwise: 'Every call gets 424, and a gateway target ends as FAILED.',
-    fix: 'Listen on 8000 for MCP, 9000 for A2A, and 8080 for HTTP or AG-UI. AGENT_PROTOCOL says which is wanted.',
+    fix: 'Listen on 8000 for MCP, 9000 for A2A, and 8080 for HTTP or AG-UI. AGENT_PROTOCOL says which is wanted. If the server reads PORT, add `env: { PORT: { value: 8000 } }` to the product file.',
     link: contract,
     check(server) {
       const { port, label } = CONTRACTS[server.protocol];
