@@ -8,12 +8,12 @@ import {
   renameSync,
   rmdirSync,
   rmSync,
+  writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { onExit } from 'signal-exit';
 import { UsageError } from '../errors.js';
-import { writeAtomically } from '../image/cache.js';
 
 /** Lists the files that we wrote into a folder. No other file is ever replaced or deleted. */
 const RECORD = '.hireable-files';
@@ -80,15 +80,18 @@ function planCommit(dir: string, staging: string): () => void {
       `${join(dir, foreign)} was not written by hireable. Move it, or choose another folder with --out.`,
     );
   }
+  // Written ahead, so that a full disk stops us before any folder changes, and never cuts the record short.
+  const [during, after] = [join(staging, `${RECORD}.during`), join(staging, RECORD)];
+  writeFileSync(during, [...new Set([...previous, ...next])].join('\n'));
+  writeFileSync(after, next.join('\n'));
   return () => {
-    // A record that a full disk cut short would disown our files.
-    writeAtomically(record, [...new Set([...previous, ...next])].join('\n'));
+    renameSync(during, record);
     // The old files go first, so that a kill leaves an output with parts missing and never a mix of two builds.
     for (const file of previous) rmSync(join(dir, file), { force: true });
     for (const folder of new Set([...previous].map(dirname))) removeIfEmpty(dir, folder);
     for (const folder of new Set(next.map(dirname))) mkdirSync(join(dir, folder), { recursive: true });
     for (const file of next) renameSync(join(staging, file), join(dir, file));
-    writeAtomically(record, next.join('\n'));
+    renameSync(after, record);
   };
 }
 
