@@ -18,13 +18,15 @@ function cluster(work: (ctx: RelayContext) => unknown, limits = {}) {
   const [one, other] = [1, 2].map(
     () => new Runs(catalog, limitsOf({ leaseSeconds: 0.3, ...limits }), vi.fn<() => never>(), store),
   );
-  onTestFinished(async () => void (await Promise.all([...one.active, ...other.active].map((run) => run.cancel()))));
+  onTestFinished(async () => {
+    await Promise.all([...one.active, ...other.active].map((run) => run.cancel()));
+  });
   return {
     one,
     other,
     request: { skill: catalog.pick('work'), input: {}, origin },
     /** The first write that holds `text` fails. */
-    loseWrite(text: string) {
+    loseWrite: (text: string) => {
       const add = store.add.bind(store);
       store.add = async (group, item, expiresAt) => {
         if (!item.value.includes(text)) return add(group, item, expiresAt);
