@@ -1,7 +1,7 @@
 // Loopback registries are reached without TLS, so these have a remote name, which a proxy leads to loopback.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import type { RequestListener } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import { type AddressInfo, connect } from 'node:net';
 import { join } from 'node:path';
@@ -17,9 +17,9 @@ import { run } from './support/tools.js';
 
 const pems = folder();
 const tls = { certificate: join(pems, 'certificate.pem'), key: join(pems, 'key.pem') };
-const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test'.split(' ');
+const selfSigned = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test'.split(' ');
 const names = 'subjectAltName=DNS:registry.invalid,DNS:auth.invalid,IP:127.0.0.1';
-await run('openssl', [...request, '-addext', names, '-keyout', tls.key, '-out', tls.certificate]);
+await run('openssl', [...selfSigned, '-addext', names, '-keyout', tls.key, '-out', tls.certificate]);
 const product = serverProduct('serve()');
 
 /** Runs `hireable image` with every remote name leading to `host`. */
@@ -36,8 +36,9 @@ async function imageThrough(host: string, args: string[], env = {}) {
   });
 }
 
-async function secureServer(listener: RequestListener) {
-  const server = createServer({ cert: readFileSync(tls.certificate), key: readFileSync(tls.key) }, listener);
+async function secureServer(listener: (request: IncomingMessage, response: ServerResponse) => unknown) {
+  const server = createServer({ cert: readFileSync(tls.certificate), key: readFileSync(tls.key) });
+  server.on('request', (request, response) => void listener(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   return `127.0.0.1:${(server.address() as AddressInfo).port}`;
@@ -46,13 +47,13 @@ async function secureServer(listener: RequestListener) {
 const pull = (name: string) => ['--base', name, '--to', `oci:${folder()}`];
 
 test('an image goes to a real registry over TLS, and comes back', async () => {
-  const { host, stop } = await startRegistry(tls);
-  onTestFinished(stop);
+  const registry = await startRegistry(tls);
+  onTestFinished(() => registry.stop());
 
-  const pushed = await imageThrough(host, ['--base', await tinyBase(), '--to', 'registry.invalid/agent']);
+  const pushed = await imageThrough(registry.host, ['--base', await tinyBase(), '--to', 'registry.invalid/agent']);
   expect(pushed.code, pushed.stderr).toBe(0);
 
-  const pulled = await imageThrough(host, pull(`registry.invalid/agent@${JSON.parse(pushed.stdout).digest}`));
+  const pulled = await imageThrough(registry.host, pull(`registry.invalid/agent@${JSON.parse(pushed.stdout).digest}`));
   expect(pulled.code, pulled.stderr).toBe(0);
 });
 
