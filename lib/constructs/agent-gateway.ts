@@ -94,6 +94,8 @@ export class AgentGateway extends Construct {
     const name = options.targetName ?? defaultTargetName(image.product?.name ?? runtime.node.id, protocol, shape);
     const skills = protocol === 'mcp' ? (image.offering?.skills ?? []) : [];
     this.asksQuestions ||= skills.some(({ questions = {} }) => Object.keys(questions).length > 0);
+    // Bridged sources relay questions that they never declared.
+    this.asksQuestions ||= protocol === 'mcp' && ['stdio', 'a2a'].includes(image.product?.source.kind ?? '');
     // CloudFormation updates a target, and so syncs its tools, only if a property changes, and the URL never does.
     const fingerprint = shortHash(JSON.stringify(Stack.of(runtime).resolve(image.fingerprint)));
     const description = `Image ${fingerprint}, runtime version ${runtime.cfnRuntime.attrAgentRuntimeVersion}`;

@@ -43,7 +43,7 @@ export interface AgentGatewayProps {
   /**
    * Keep MCP sessions, which clients older than 2026-07-28 need to be asked questions.
    *
-   * @default - on if a runtime's skill asks questions
+   * @default - on if a runtime's skill asks questions, or its source is `stdio` or `a2a`
    */
   readonly sessions?: boolean;
   /**

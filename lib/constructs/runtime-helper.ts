@@ -40,7 +40,8 @@ export class RuntimeHelper extends Construct {
 
   /** Completes once this version of an MCP runtime has answered `initialize`. */
   waitUntilReady(scope: Construct, runtime: RuntimeAddress, version: string): Construct {
-    return this.task(scope, 'Ready', 'Custom::AgentRuntimeReady', [invokeGrant(runtime, 'mcp')], {
+    const reason = 'Checks that the agent answers before the gateway lists its tools.';
+    return this.task(scope, 'Ready', 'Custom::AgentRuntimeReady', [{ ...invokeGrant(runtime, 'mcp'), reason }], {
       RuntimeArn: runtimeArn(runtime),
       Endpoint: runtime.endpoint ?? DEFAULT_ENDPOINT,
       Version: version,
@@ -67,7 +68,7 @@ export class RuntimeHelper extends Construct {
     const seeKey = { sid: 'DescribeKey', reason: 'Lets CloudWatch Logs check the key.', actions: ['kms:DescribeKey'] };
     const seeTemplate = {
       sid: 'ReadTemplate',
-      reason: "Tells the removal of the logs' settings, which undoes them, from that of the runtime, which does not.",
+      reason: 'Reads this stack, to keep the log settings when the runtime is deleted.',
       actions: ['cloudformation:GetTemplate'],
       resources: [Stack.of(scope).stackId],
     };

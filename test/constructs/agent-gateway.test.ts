@@ -73,6 +73,11 @@ test('sessions are on where a skill asks questions, unless turned off', () => {
   expect([true, { sessions: false }].map(sessions)).toEqual([{ SessionTimeoutInSeconds: 3600 }, undefined]);
 });
 
+test('sessions are on for a bridge, which may relay questions', () => {
+  const [gateway] = propertiesOf(templateOf({ source: { a2a: 'https://agent.example' } }), 'Gateway');
+  expect(gateway.ProtocolConfiguration.Mcp.SessionConfiguration).toBeDefined();
+});
+
 test('a JWT runtime behind a JWT gateway gets the caller token, and the gateway no grant', () => {
   const template = templateOf({ protocols: ['a2a'], deploy: { auth: { jwt: JWT } } });
   expect(propertiesOf(template, 'Gateway')).toMatchObject([{ AuthorizerType: 'CUSTOM_JWT' }]);
