@@ -35,8 +35,13 @@ interface Step {
   readonly names: string[];
 }
 
-/** Tells a call which step it was made in. Promises slow down once it is in use, so only stored runs use it. */
+/** Tells a call which step it was made in. Promises slow down once it is in use, so the first step makes it. */
 let steps: AsyncLocalStorage<Step> | undefined;
+
+function within<Result>(step: Step, work: () => Result): Result {
+  steps ??= new (process.getBuiltinModule('node:async_hooks').AsyncLocalStorage)();
+  return steps.run(step, work);
+}
 
 /** A stopped skill is left hanging, not thrown at: a `catch` could otherwise carry on as if it had been answered. */
 const never = () => new Promise<never>(() => {});
@@ -179,7 +184,7 @@ export class Attempt {
   }
 
   async #step<Result>(name: string, work: () => Result | Promise<Result>): Promise<Result> {
-    if (!this.#skill.stored) return this.#stopped ? never() : work();
+    if (!this.#skill.stored) return this.#stopped ? never() : this.#unrecordedStep(name, work);
     // Counting the repeats would hand out the wrong results when concurrent steps replay in another order.
     if (this.#reach(`step ${name}`) > 1) {
       throw new SetupError('Two steps of one run have the same name. In a loop, put the index in the name.');
@@ -194,12 +199,23 @@ export class Attempt {
     return jsonCopy(recorded.value) as Result;
   }
 
+  #newStep(name: string): Step {
+    return { attempt: this, parent: this.#currentStep, name, names: [name], tally: emptyTally() };
+  }
+
+  /** Nothing is replayed, but as in a stored run the units of a step that throws are not billed. */
+  async #unrecordedStep<Result>(name: string, work: () => Result | Promise<Result>): Promise<Result> {
+    const step = this.#newStep(name);
+    const value = await within(step, work);
+    addTo(this.#tally, step.tally);
+    return value;
+  }
+
   async #recordStep(name: string, work: () => unknown): Promise<void> {
-    steps ??= new (process.getBuiltinModule('node:async_hooks').AsyncLocalStorage)();
-    const step = { attempt: this, parent: this.#currentStep, name, names: [name], tally: emptyTally() };
+    const step = this.#newStep(name);
     (this.#stepsAtWork ??= new Set()).add(step);
     try {
-      const value = jsonCopy(await steps.run(step, work));
+      const value = jsonCopy(await within(step, work));
       // Whichever way this pass has gone, from here on it is new.
       this.#replayingTo = undefined;
       await this.#run.record(this, { type: 'step', name, value, tally: step.tally });

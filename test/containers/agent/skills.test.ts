@@ -220,3 +220,16 @@ test.each([
 ])('a faulty agent is told the fix (%#)', (agent, message) => {
   expect(() => new Catalog(agent as any).offered).toThrow(message);
 });
+
+test.each([true, false])('the units of a step that threw are not billed, with durable %s', async (durable) => {
+  const retrying = skill({
+    description: 'Retries.',
+    input: z.object({}),
+    durable,
+    async run(_, { meter, step }) {
+      await step('a', () => Promise.reject(meter('units', 5))).catch(() => step('a', () => meter('units', 1)));
+    },
+  });
+
+  expect((await testSkill(retrying, {})).usage).toEqual({ units: 1 });
+});
