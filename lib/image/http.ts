@@ -40,15 +40,24 @@ export async function exchange(url: URL, { method, headers, body }: Call): Promi
     return new HireableError(untrusted ? `${message}. To trust its issuer, set NODE_EXTRA_CA_CERTS.` : message);
   };
   const proxy = !isLoopback(url.hostname) && getProxyForUrl(url.href);
+  const tunnel = new AbortController();
   const request = (url.protocol === 'https:' ? secureRequest : plainRequest)(url, {
     method,
     headers: { 'user-agent': 'hireable', ...headers },
-    agent: proxy ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy) : undefined,
+    agent: proxy
+      ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, { signal: tunnel.signal })
+      : undefined,
     timeout: MAX_SILENCE_MS,
     ...PATIENT,
   });
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     request.on('response', resolve).on('error', (error) => reject(explain(error)));
+    // The request's own timeout starts only once it has a socket.
+    const waiting = setTimeout(() => {
+      reject(new HireableError(`The proxy did not open a tunnel to ${url.host}. Check HTTPS_PROXY.`));
+      tunnel.abort();
+    }, MAX_SILENCE_MS).unref();
+    request.on('socket', () => clearTimeout(waiting));
     request.on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
       if (statusCode !== 200)
         reject(new HireableError(`The proxy refused a tunnel to ${url.host} with ${statusCode}.`));

@@ -208,3 +208,16 @@ test('a remote registry is reached through the proxy', async () => {
   expect(tunnels).toEqual(['registry.invalid:443']);
   expect([code, stderr]).toEqual([1, expect.stringMatching(/proxy refused a tunnel to registry.invalid with 403/)]);
 });
+
+test('a proxy that never answers is given up on', async () => {
+  const proxy = await registry();
+  vi.stubEnv('https_proxy', proxy.url).stubEnv('no_proxy', '').stubEnv('NO_PROXY', '');
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  proxy.server.on('connect', (_, socket) => {
+    socket.on('error', () => {}).on('end', () => socket.end());
+    vi.runOnlyPendingTimers();
+  });
+
+  await expect(readImage('registry.invalid/node')).rejects.toThrow('proxy did not open a tunnel to registry.invalid');
+});
