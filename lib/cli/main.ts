@@ -1,6 +1,8 @@
-import { Command, CommanderError } from 'commander';
-import { ownPackage } from '../own-package.js';
-import { explained } from './failure.js';
+import type { Command } from 'commander';
+
+// Every command waits for this file, and require is quicker than import.
+const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);
+const commander: typeof import('commander') = require('commander');
 
 /** Each name has a file in `commands/`, which is loaded only when it is called. */
 const COMMANDS = {
@@ -33,9 +35,9 @@ const COMMANDS = {
 
 /** Every command is listed, but only those that `isNeeded` picks are loaded. */
 export async function createProgram(isNeeded: (name: string) => boolean): Promise<Command> {
-  const program = new Command('hireable')
+  const program = new commander.Command('hireable')
     .description("Sell your agent to other companies' agents, on Amazon Bedrock AgentCore.")
-    .version(ownPackage.version)
+    .version(require('hireable/package.json').version)
     .enablePositionalOptions()
     .exitOverride();
   for (const [group, commands] of Object.entries(COMMANDS)) {
@@ -55,11 +57,11 @@ export async function main(args: string[]): Promise<void> {
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
-    if (error instanceof CommanderError) {
+    if (error instanceof commander.CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : 2;
       return;
     }
-    const failure = explained(error);
+    const failure = (await import('./failure.js')).explained(error);
     console.error(failure.message);
     if (args.includes('--json')) console.log(JSON.stringify({ ok: false, error: failure.message }));
     process.exitCode = failure.exitCode;

@@ -1,9 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname, isAbsolute, join, sep } from 'node:path';
 import { join as commandLine } from 'shlex';
 import { UsageError } from '../../errors.js';
 import { splitSpecifier } from '../../image/packaging/packages.js';
-import { ownPackage } from '../../own-package.js';
 import { builtFile } from '../../paths.js';
 import type { Product } from '../../product/product.js';
 import { readTextFile } from '../../product/text-file.js';
@@ -18,6 +18,8 @@ export interface PackageFile {
   dependencies?: Section;
   devDependencies?: Section;
 }
+
+const ownPackage: PackageFile = createRequire(import.meta.url)('hireable/package.json');
 
 export function readPackageFile(dir: string): { content: PackageFile; indent: string } | undefined {
   const path = join(dir, 'package.json');
