@@ -60,10 +60,12 @@ test('the package is clean under publint, and holds no tests', async () => {
 });
 
 test('the source imports every dependency, and no other package', () => {
-  // No entry point leads to the types of a Lambda handler.
-  const code = globSync('dist/**/*.{js,cjs,ts}', { cwd: ROOT, absolute: true, ignore: '**/handlers/*.d.ts' }).map(
-    (file) => readFileSync(file, 'utf8'),
-  );
+  // No entry point leads to the types of a Lambda handler, and Lambda supplies the SDK of the inline one.
+  const code = globSync('dist/**/*.{js,cjs,ts}', {
+    cwd: ROOT,
+    absolute: true,
+    ignore: ['**/handlers/*.d.ts', '**/handlers/runtime-helper.*'],
+  }).map((file) => readFileSync(file, 'utf8'));
   const imports = code.flatMap((text) => [
     ...text.matchAll(
       /(?:^(?:import|export) [^'`]*from |\bimport\(|\brequire\()'(?!node:|hireable)((?:@[\w-]+\/)?\w[\w.-]*)/gm,
