@@ -102,9 +102,8 @@ export default async function () {
   for (const [version, atLeast] of Object.entries(GOALS)) {
     const samplers = Object.fromEntries(dirs.map(([name, dir]) => [name, () => sample(dir, version)]));
     const { ours, ...others } = await interleaved(3, samplers);
-    for (const [against, theirs] of Object.entries(others)) {
-      rows.push({ name: `stdio bridge, MCP ${version}`, unit: 'calls/s', ours, theirs, against, atLeast });
-    }
+    const [against, theirs] = Object.entries(others).reduce((faster, next) => (next[1] > faster[1] ? next : faster));
+    rows.push({ name: `stdio bridge, MCP ${version}`, unit: 'calls/s', ours, theirs, against, atLeast });
   }
   return rows;
 }
