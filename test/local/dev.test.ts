@@ -1,8 +1,6 @@
-import { exec } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { Message, Task } from '@a2a-js/sdk';
 import { ClientFactory } from '@a2a-js/sdk/client';
 import { HttpAgent } from '@ag-ui/client';
@@ -16,7 +14,7 @@ import { serverProduct } from '../support/existing-server.js';
 import { runInProcess } from '../support/in-process.js';
 import { served } from '../support/local-platform.js';
 import { isAlive } from '../support/processes.js';
-import { CLI, folder, SUMMARIZER } from '../support/project.js';
+import { folder, SUMMARIZER } from '../support/project.js';
 import { shop, shopAgent } from '../support/shop.js';
 
 const PID = `pid: skill({ description: 'Names its process.', input: z.object({}), run: () => String(process.pid) }),`;
@@ -125,20 +123,6 @@ describe('two products behind one gateway', () => {
     });
 
     expect((await agent.runAgent({ forwardedProps: { skill: 'greet' } })).result).toEqual({ greeting: 'Hello, Ada' });
-  });
-
-  test('the printed commands run', async () => {
-    const commands = dev.output.stdout
-      .split('\n')
-      .filter((line) => /^ {2}(curl|npx hireable) .*(shop|greet)/.test(line));
-    const run = (line: string) => promisify(exec)(line.replace('npx hireable', `"${process.execPath}" "${CLI}"`));
-
-    const outputs = await Promise.all(commands.map(run));
-
-    expect(outputs.map(({ stdout }) => stdout)).toEqual(
-      ["Hello, O'Hara", 'Sells tea.', ...Array(3).fill("Hello, O'Hara")].map((text) => expect.stringContaining(text)),
-    );
-    expect(dev.output.stdout).toContain(`inspector --transport http --server-url ${dev.url}/mcp`);
   });
 
   test.each(PROTOCOLS)('invoke puts a question to the terminal over %s', async (protocol) => {

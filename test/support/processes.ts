@@ -1,8 +1,12 @@
-import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 
-/** A zombie counts as gone: in a container, nothing may be there to reap it. */
+/** A zombie counts as gone: in a Linux container, nothing may be there to reap it. */
 export function isAlive(pid: number) {
-  const { stdout, error } = spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' });
-  if (error) throw error;
-  return /^\s*[^Z\s]/.test(stdout);
+  try {
+    process.kill(pid, 0);
+    return process.platform !== 'linux' || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch (error) {
+    if (error.code === 'ESRCH' || error.code === 'ENOENT') return false;
+    throw error;
+  }
 }
