@@ -9,8 +9,9 @@ import { baseOf } from '../image/base.js';
 import { buildContext } from '../image/fingerprint.js';
 import { formatReference } from '../image/reference.js';
 import type { Product } from '../product/product.js';
+import { MARKETPLACE_ACCOUNT, PULL_ACTIONS } from '../targets/ecr.js';
 import { prepareSync } from '../verify/prepare.js';
-import { PULL_ACTIONS, repositoryArnOf } from './ecr.js';
+import { repositoryArnOf } from './ecr.js';
 import { PushedImage } from './pushed-image.js';
 
 /** A container image that a runtime can start. */
@@ -53,9 +54,6 @@ export interface AgentImageAttributes {
    */
   readonly offering?: Offering;
 }
-
-/** Its tags never move. */
-const MARKETPLACE_ACCOUNT = '709825985650';
 
 type ImageLocation = Pick<IAgentImage, 'uri' | 'taggedUri' | 'fingerprint' | 'repositoryArn'>;
 

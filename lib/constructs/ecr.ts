@@ -3,8 +3,6 @@ import type { Construct } from 'constructs';
 import { UsageError } from '../errors.js';
 import { ecrRegistry, parseReference, type RegistryReference } from '../image/reference.js';
 
-export const PULL_ACTIONS = ['ecr:BatchGetImage', 'ecr:GetDownloadUrlForLayer'];
-
 /** The repository behind a runtime's image. Nothing, for ECR Public. */
 export function repositoryArnOf(scope: Construct, uri: string): string | undefined {
   if (Token.isUnresolved(uri)) {

@@ -1,7 +1,7 @@
 import type { Product } from '../product/product.js';
+import { PULL_ACTIONS } from '../targets/ecr.js';
 import { type Grant, grantsToCall } from '../targets/grants.js';
 import type { Place } from '../targets/urls.js';
-import { PULL_ACTIONS } from './ecr.js';
 import { type Environment, secretArnOf } from './environment.js';
 import { isLiteral } from './scope.js';
 

@@ -1,11 +1,11 @@
 import type { Product } from '../product/product.js';
+import { MARKETPLACE_ACCOUNT, PULL_ACTIONS } from './ecr.js';
 import type { Grant } from './grants.js';
 
 /** Marketplace has one Region, and keeps every seller's images in one account of its own. */
 const CATALOG = 'arn:aws:aws-marketplace:us-east-1:*:AWSMarketplace';
-const REPOSITORIES = 'arn:aws:ecr:us-east-1:709825985650:repository';
+const REPOSITORIES = `arn:aws:ecr:us-east-1:${MARKETPLACE_ACCOUNT}:repository`;
 const IN_PRIVATE_ECR = /^(\d{12})\.dkr\.ecr(?:-fips)?\.([a-z0-9-]+)\.amazonaws\.com\/([^:@]+)/;
-const PULL = ['ecr:BatchGetImage', 'ecr:GetDownloadUrlForLayer'];
 
 /**
  * The least that `hireable release` needs to add a version to a listing that exists.
@@ -58,7 +58,7 @@ export function releaseGrants(product: Product): Grant[] {
         'ecr:UploadLayerPart',
         'ecr:CompleteLayerUpload',
         'ecr:PutImage',
-        ...PULL,
+        ...PULL_ACTIONS,
       ],
       resources: [`${REPOSITORIES}/*/${listing.repository ?? name.toLowerCase()}`],
       wildcard: "Marketplace chooses the seller's prefix.",
@@ -72,5 +72,7 @@ function sourceGrants({ source, image }: Product): Grant[] {
   const [, account, region, repository] = IN_PRIVATE_ECR.exec(source.kind === 'image' ? source.uri : image.base) ?? [];
   if (!repository) return [];
   const resources = [`arn:aws:ecr:${region}:${account}:repository/${repository}`];
-  return [{ sid: 'PullSource', reason: 'Pulls the image that the release is made from.', actions: PULL, resources }];
+  return [
+    { sid: 'PullSource', reason: 'Pulls the image that the release is made from.', actions: PULL_ACTIONS, resources },
+  ];
 }

@@ -1,9 +1,9 @@
 import type { Protocol } from '../../../containers/contract.js';
 import type { Offering } from '../../../containers/offering.js';
 import type { Product, Variable } from '../../product/product.js';
+import { MARKETPLACE_ACCOUNT } from '../../targets/ecr.js';
 
 /** Marketplace keeps every seller's images in one registry, and buyers can launch them only in its Region. */
-export const MARKETPLACE_ACCOUNT = '709825985650';
 export const MARKETPLACE_REGION = 'us-east-1';
 export const MARKETPLACE_REGISTRY = `${MARKETPLACE_ACCOUNT}.dkr.ecr.${MARKETPLACE_REGION}.amazonaws.com`;
 
