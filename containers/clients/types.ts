@@ -11,6 +11,8 @@ export interface CallResult {
   readonly attachments: readonly Attachment[];
   /** Whether the output is the JSON text of a value that the protocol cannot carry as it is. */
   readonly isJson?: boolean;
+  /** Whether an A2A agent gave a plain message, and no task. */
+  readonly isMessage?: boolean;
 }
 
 export interface TurnOptions {

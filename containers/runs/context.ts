@@ -98,6 +98,7 @@ export function createContext(attempt: Actions, run: RunState, host: ContextHost
       attempt.write(half ? all.slice(0, -1) : all);
     },
     attach: (attachment) => attempt.add({ attachments: [checkedAttachment(attachment)] }),
+    asMessage: () => attempt.add({ isMessage: true }),
     meter: (dimension, quantity = 1) => attempt.add({ usage: checkedUsage(dimension, quantity, dimensions) }),
     ask: (name, message) => unwindable(attempt.ask(name, text('ask', message))),
     step: <Result>(name: string, work: () => Result | Promise<Result>) =>

@@ -117,6 +117,7 @@ export class RunState {
   attachments: readonly Attachment[] = [];
   usage?: Tally['usage'];
   saved?: Tally['saved'];
+  isMessage?: boolean;
   /** That of the next step or answer. */
   position = 0;
   /** The position that a replay has passed once it is beyond all that the caller has seen. */
@@ -252,6 +253,7 @@ export class RunState {
       this.attachments = ending.tally.attachments;
       this.usage = ending.tally.usage;
       this.saved = ending.tally.saved;
+      this.isMessage = ending.tally.isMessage;
     }
   }
 }

@@ -99,6 +99,11 @@ export interface Context<Asked extends Questions = Questions> {
   /** Adds a file to the result. */
   readonly attach: (attachment: Attachment) => void;
   /**
+   * Says that this call's result is a plain reply, such as a greeting, and no piece of work. An A2A caller who has not
+   * been shown a task yet then gets a message in its place. The other protocols make no such difference.
+   */
+  readonly asMessage: () => void;
+  /**
    * Asks the caller one of the skill's `questions`, and throws a `SkillError` if the caller declines.
    *
    * Until the answer is there it throws, so that `finally` blocks run. The skill then runs again from the top, so put
@@ -200,7 +205,7 @@ export interface A2aSettings {
    * @default true
    */
   readonly legacy?: boolean;
-  /** Picks the results that go back as a plain message, not as a task, to a caller who waits and does not stream. */
+  /** Picks results that go back as a plain message, as if their skill had called `ctx.asMessage`. */
   readonly asMessage?: (output: unknown) => boolean;
   /** The hosts that push notifications may be sent to. With none, push is off. */
   readonly pushHosts?: readonly string[];

@@ -10,13 +10,16 @@ export interface Tally {
   readonly attachments: Attachment[];
   /** The latest `conversation.save`. */
   saved?: { readonly state?: unknown };
+  /** Whether `ctx.asMessage` was called. */
+  isMessage?: boolean;
 }
 
 export function emptyTally(): Tally {
   return { usage: {}, attachments: [] };
 }
 
-export function addTo(total: Tally, { usage = {}, attachments = [], saved }: Partial<Tally>): void {
+export function addTo(total: Tally, { usage = {}, attachments = [], saved, isMessage }: Partial<Tally>): void {
+  if (isMessage) total.isMessage = true;
   if (saved) total.saved = saved;
   for (const [dimension, quantity] of Object.entries(usage)) {
     total.usage[dimension] = (total.usage[dimension] ?? 0) + quantity;

@@ -25,7 +25,8 @@ export async function forward(
     attachments: ctx.conversation.messages.findLast(({ role }) => role === 'user')?.attachments,
     onText: ctx.write,
   };
-  const { output, attachments } = await new Delegation(remote, request, ctx).run();
+  const { output, attachments, isMessage } = await new Delegation(remote, request, ctx).run();
   attachments.forEach(ctx.attach);
+  if (isMessage) ctx.asMessage();
   return output;
 }

@@ -96,7 +96,7 @@ export class TaskView {
       case TaskState.TASK_STATE_CANCELED:
         throw new CallError('skill', 'The task was cancelled', { code: 'cancelled' });
       default:
-        return this.#reply && { result: resultOf([this.#reply.parts]) };
+        return this.#reply && { result: { ...resultOf([this.#reply.parts]), isMessage: !this.taskId } };
     }
   }
 }

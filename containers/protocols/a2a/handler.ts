@@ -71,8 +71,8 @@ export function handlerOver(service: Service, card: (exchange?: Exchange) => Age
     sendMessage: method(async (request, call) => {
       const run = await receive(request, call);
       if (blocks(request, call)) await call.exchange.follow(run);
-      const plain = run.status === 'completed' && !request.message?.taskId && agent.a2a?.asMessage?.(run.output);
-      return plain
+      const mayBeMessage = run.status === 'completed' && !request.message?.taskId;
+      return mayBeMessage && (run.isMessage || agent.a2a?.asMessage?.(run.output))
         ? replyOf(run)
         : taskOf(run, request.configuration?.historyLength ?? defaultHistoryLength(call.exchange));
     }),

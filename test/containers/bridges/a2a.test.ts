@@ -10,12 +10,12 @@ import { sdkA2aServer } from '../../support/sdk-servers.js';
 import { servers } from '../../support/served.js';
 
 const serve = servers();
-const IDS = ['shout', 'draw', 'fail', 'hang', 'paint', 'paint it / now', 'paint it ? now'];
+const IDS = ['greet', 'shout', 'draw', 'fail', 'hang', 'paint', 'paint it / now', 'paint it ? now'];
 
 const dir = folder({
   'hireable.yaml': `name: bridged
 description: A painter.
-protocols: [mcp, http]
+protocols: [mcp, a2a, http]
 source: { a2a: '\${SERVICE_URL}', auth: { apiKey: { variable: KEY } } }
 env: { SERVICE_URL: {}, KEY: { secret: true } }`,
 });
@@ -86,4 +86,16 @@ it('sends files along', async () => {
     filename: 'a.csv',
     content: { value: new TextEncoder().encode('a,b') },
   });
+});
+
+it("passes on the service's plain message as a message, and its task as a task", async () => {
+  const { endpoint } = await start({ protocol: 'a2a' });
+  const send = async (skill: string) => {
+    const message = { messageId: skill, role: 'ROLE_USER', parts: [{ text: 'hi' }], metadata: { skill } };
+    const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'SendMessage', params: { message } });
+    return (await fetch(endpoint, { method: 'POST', headers: { 'content-type': 'application/json' }, body })).json();
+  };
+
+  expect(await send('greet')).toMatchObject({ result: { message: { parts: [{ text: 'Hello' }] } } });
+  expect(await send('shout')).toHaveProperty('result.task.status.state', 'TASK_STATE_COMPLETED');
 });
