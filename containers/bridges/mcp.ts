@@ -12,9 +12,10 @@ import { asText, fieldsOf, isRecord, type JsonObject, listOf, stringOf } from '.
 import { validSchema } from '../shared/portable-schema.js';
 import type { WithChild } from './children.js';
 import { forwardedHeaders } from './headers.js';
-import { assertExact, withExactDigits } from './integers.js';
+import { assertExact } from './integers.js';
 import { published } from './json-schema.js';
 import { freeName } from './names.js';
+import { withoutOwnFolders } from './stdio/folders.js';
 import { validTool, withValidList } from './stdio/lists.js';
 import type { Requester, Session } from './stdio/session.js';
 
@@ -29,7 +30,11 @@ export async function discover(session: Session, withChild: WithChild<Session>):
   const capabilities = fieldsOf(session.client.getServerCapabilities());
   const listed = await session.tools().catch((error: unknown) => (capabilities.tools ? Promise.reject(error) : []));
   const skills = new Map<string, Skill>();
-  const tools = listed.map((tool) => {
+  const { listing, instructions } = withoutOwnFolders({
+    listing: listed,
+    instructions: session.client.getInstructions(),
+  });
+  const tools = listing.map((tool) => {
     const wanted = String(tool.name);
     const name = /^[\w./-]{1,128}$/.test(wanted) && !skills.has(wanted) ? wanted : freeName(wanted, skills);
     skills.set(name, skillOf(tool, withChild));
@@ -40,7 +45,7 @@ export async function discover(session: Session, withChild: WithChild<Session>):
 
   const mcp: McpPassthrough = {
     capabilities: Object.fromEntries(offered.map((capability) => [capability, {}])),
-    instructions: session.client.getInstructions(),
+    instructions,
     tools: () => tools.map(validTool),
     async request(method, { _meta, ...params }, from) {
       if (!methods.has(method)) throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found.');
@@ -69,10 +74,6 @@ function skillOf(tool: JsonObject, withChild: WithChild<Session>): Skill {
         const raw = await withChild(ctx.owner, (child) =>
           onlyAsTask ? child.callAsTask(params, requester) : child.request('tools/call', params, requester),
         );
-        if (raw.structuredContent) {
-          const texts = listOf(raw.content).map((part) => stringOf(fieldsOf(part).text));
-          raw.structuredContent = withExactDigits(raw.structuredContent, texts.join(' '));
-        }
         ctx.setMcpResult(portableResult(raw, isRecord(outputSchema)));
         const { output, attachments } = resultOf(raw);
         attachments.forEach(ctx.attach);

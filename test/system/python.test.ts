@@ -174,7 +174,7 @@ for line in sys.stdin:
     result = {
         "initialize": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "desk", "version": "1"}},
         "tools/list": {"tools": [{"name": "last", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": str(ids.LAST)}], "structuredContent": {"id": ids.LAST}},
+        "tools/call": {"content": [{"type": "text", "text": "Found"}], "structuredContent": {"id": ids.LAST}},
     }.get(request["method"])
     reply = {"result": result} if result else {"error": {"code": -32601, "message": "Unknown"}}
     if "id" in request:

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
+import { quoteLongIntegers } from '../../clients/integers.js';
 import { refusal, SkillError } from '../../core/errors.js';
 import { violationsOf } from '../../runs/json-schema-violations.js';
 import { schemaOf, textField } from '../../runs/plain-schemas.js';
@@ -9,7 +10,7 @@ import { MAX_PAYLOAD_BYTES } from '../../shared/limits.js';
 import type { JsonSchema } from '../../shared/offering.js';
 import { CONTRACTS } from '../../shared/protocols.js';
 import { forwardedHeaders } from '../headers.js';
-import { assertExact, withExactDigits } from '../integers.js';
+import { assertExact } from '../integers.js';
 import type { Dialect } from '../server.js';
 import { interrupted } from '../stdio/supervisor.js';
 import type { ChildServer } from './child.js';
@@ -83,8 +84,8 @@ async function readWhole(response: IncomingMessage, mediaType: string, ctx: Rela
 }
 
 function valueOf(text: string): unknown {
-  const value = parseJson(text);
-  return value === undefined ? text : withExactDigits(value, text);
+  const value = parseJson(quoteLongIntegers(text));
+  return value === undefined ? text : value;
 }
 
 /** Text is passed on as it comes. The result is all of it, and any other events. */

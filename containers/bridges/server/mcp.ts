@@ -1,6 +1,7 @@
 import { addAbortListener } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { exactMcpEvents, exactMcpMessage } from '../../clients/integers.js';
 import { RequestBoundTransport } from '../../clients/mcp/transport.js';
 import type { Fetch } from '../../clients/types.js';
 import { stringOf } from '../../shared/json.js';
@@ -64,7 +65,7 @@ async function responseOf(reply: IncomingMessage): Promise<Response> {
   const { statusCode: status, headersDistinct } = reply;
   const headers = Object.entries(headersDistinct).map(([name, values = []]) => [name, values.join(', ')]);
   if (status === 200 && /^text\/event-stream/i.test(reply.headers['content-type'] ?? ''))
-    return new Response(reply, { status, headers });
+    return new Response(exactMcpEvents(reply), { status, headers });
   const bytes = await buffer(reply);
-  return new Response(bytes.length > 0 ? bytes : null, { status, headers });
+  return new Response(bytes.length > 0 ? exactMcpMessage(bytes.toString()) : null, { status, headers });
 }

@@ -1,11 +1,17 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import {
+  deserializeMessage,
+  type JSONRPCMessage,
+  serializeMessage,
+  type Transport,
+} from '@modelcontextprotocol/client';
+import { exactMcpMessage } from '../../clients/integers.js';
 import type { Program } from './program.js';
 
 /** More than the platform lets a reply hold. */
-const MAX_MESSAGE_BYTES = 128 * 2 ** 20;
+const MAX_MESSAGE_LENGTH = 128 * 2 ** 20;
 /** For the last output of a child that has exited, and for a child that should exit. */
 const GRACE_MS = 500;
 
@@ -19,13 +25,14 @@ export class Child implements Transport {
   /** Resolves with how it ended. */
   readonly ended: Promise<string>;
   readonly #process: ChildProcessByStdio<Writable, Readable, Readable>;
-  readonly #buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
+  #unfinishedLine = '';
 
   constructor({ command, args, cwd, env }: Program) {
     const child = spawn(command, args, { cwd, env, stdio: 'pipe' });
     this.#process = child;
     child.stdin.on('error', () => void this.close());
-    child.stdout.on('data', (chunk) => this.#receive(chunk)).on('close', () => void this.close());
+    child.stdout.setEncoding('utf8').on('data', (text: string) => this.#receive(text));
+    child.stdout.on('close', () => void this.close());
     // Our own stderr masks secrets, which it can find only in whole lines.
     createInterface(child.stderr).on('line', (line) => process.stderr.write(`${line}\n`));
     child.on('exit', () => {
@@ -62,19 +69,17 @@ export class Child implements Transport {
     await this.ended;
   }
 
-  #receive(chunk: Buffer): void {
-    try {
-      this.#buffer.append(chunk);
-    } catch {
-      this.#process.stdout.destroy();
-    }
-    for (;;) {
+  /** The SDK's `ReadBuffer` would round a 64-bit integer. */
+  #receive(text: string): void {
+    const lines = text.split('\n');
+    lines[0] = this.#unfinishedLine + lines[0];
+    this.#unfinishedLine = lines.pop() ?? '';
+    if (this.#unfinishedLine.length > MAX_MESSAGE_LENGTH) this.#process.stdout.destroy();
+    for (const line of lines) {
       try {
-        const message = this.#buffer.readMessage();
-        if (!message) return;
-        this.onmessage?.(message);
+        this.onmessage?.(deserializeMessage(exactMcpMessage(line)));
       } catch {
-        // A line of JSON that is no message, such as a log entry.
+        // A line that is no message, such as a log entry.
       }
     }
   }

@@ -17,7 +17,7 @@ export interface OwnFolders {
 /** Keeps the files of different owners apart. The first owner works in the app's folder, and each later one in a copy. */
 export class Folders {
   readonly #app = process.cwd();
-  readonly #root = fs.mkdtempSync(join(tmpdir(), 'stdio-'));
+  readonly #root = fs.mkdtempSync(join(fs.realpathSync(tmpdir()), 'stdio-'));
   readonly #original = join(this.#root, 'original');
   readonly #entry: string;
   #owners = 0;
@@ -69,6 +69,24 @@ export class Folders {
       if (fieldsOf(error).code !== 'ENOENT') throw error;
     }
   }
+}
+
+/**
+ * What a server lists is shown to every caller, and recorded for buyers. So a text that names the first child's home gets
+ * `~`, which is each caller's own, and one that names this machine's folders gets the image's. Such a default is left out.
+ */
+export function withoutOwnFolders<Listed>(listed: Listed): Listed {
+  const escaped = (path: string) => path.replace(/[^\w/]/g, '\\$&');
+  const tmp = `(?:${escaped(fs.realpathSync(tmpdir()))}|${escaped(tmpdir())})`;
+  const own = new RegExp(
+    `(?<![\\w.-])(?:(${tmp}.stdio-\\w+.\\d+.home)|(${escaped(process.cwd())})|${tmp})(?![\\w-])`,
+    'g',
+  );
+  return JSON.parse(JSON.stringify(listed), (key, value: unknown) => {
+    if (typeof value !== 'string' || !/^(description|title|instructions|default)$/.test(key)) return value;
+    const text = value.replace(own, (_, home, app) => (home ? '~' : app ? '/app' : '/tmp'));
+    return key === 'default' && text !== value ? undefined : text;
+  });
 }
 
 function packageOf(path: string): string | undefined {

@@ -209,6 +209,12 @@ describe('speaks: mcp', () => {
     expect((await legacy.readResource({ uri: 'said://all' })).contents).toMatchObject([{ text: 'a,c' }]);
   });
 
+  test.each(['json', 'text/event-stream'])('a 64-bit id in its reply as %s keeps its digits', async (text) => {
+    const result = await (await clientOf(server, LEGACY)).callTool({ name: 'find', arguments: { text } });
+
+    expect(result.structuredContent).toEqual({ id: '1234567890123456789' });
+  });
+
   test('its question reaches the caller', async () => {
     const { call } = OFFICIAL_CLIENTS.find(({ name }) => name === `MCP ${LEGACY}`)!;
 

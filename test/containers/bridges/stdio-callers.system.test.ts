@@ -71,6 +71,18 @@ const echo = ({ message }: { message: string }) => ({ word: message });
 const clientOf = (url: string, version: string, headers = {}) =>
   officialMcpClient(transportTo(url, headers), version, echo);
 
+test.each([
+  [{}, '~'],
+  [{ stateless: true }, '/tmp'],
+])("the list of a source with %j names no child's folder, and none of this machine", async (source, tmp) => {
+  const server = await serve(await appOf(product(source)), 'mcp', { HOME: process.env.TMPDIR });
+  const { tools } = await (await clientOf(server.endpoint, MCP_VERSIONS[0])).listTools();
+
+  expect(tools[0].inputSchema.properties).toEqual({
+    text: { type: 'string', description: `Kept in ${tmp}/temp.txt and /app/source.` },
+  });
+});
+
 describe('with no token', () => {
   let server: Served;
   beforeAll(async () => {

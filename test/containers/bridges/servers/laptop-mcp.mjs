@@ -22,6 +22,7 @@ function createServer() {
     const requestedSchema = { type: 'object', properties: { yes: { type: 'boolean' } }, required: ['yes'] };
     return reply((await server.server.elicitInput({ message: `${text}?`, requestedSchema })).content);
   });
+  tool('find', () => reply({}));
   tool('die', () => process.exit(3));
   tool('forget', () => sessions.clear() ?? reply({}));
   server.registerResource('said', 'said://all', {}, ({ href }) => ({ contents: [{ uri: href, text: said.join() }] }));
@@ -31,6 +32,12 @@ function createServer() {
 createMcpExpressApp()
   .all('/mcp', async (request, response) => {
     if (request.body?.params?.uri === 'said://nothing') return response.type('text/event-stream').end();
+    if (request.body?.params?.name === 'find') {
+      const result = '{"content":[],"structuredContent":{"id":1234567890123456789}}';
+      const json = `{"jsonrpc":"2.0","id":${request.body.id},"result":${result}}`;
+      const type = request.body.params.arguments.text;
+      return response.type(type).end(type === 'json' ? json : `data: ${json}\r\n\r\n`);
+    }
     const id = request.headers['mcp-session-id'];
     if (id) return sessions.get(id)?.handleRequest(request, response, request.body) ?? response.sendStatus(404);
     const transport = new StreamableHTTPServerTransport({

@@ -4,7 +4,8 @@ const { homedir, tmpdir } = require('node:os');
 
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
 const said = (value) => ({ content: [{ type: 'text', text: JSON.stringify(value) }] });
-const inputSchema = { type: 'object', properties: { text: { type: 'string' } } };
+const text = { type: 'string', description: `Kept in ${tmpdir()}/temp.txt and ${__dirname}.`, default: homedir() };
+const inputSchema = { type: 'object', properties: { text } };
 const requestedSchema = { type: 'object', properties: { word: { type: 'string' } } };
 const notes = [];
 let client;
