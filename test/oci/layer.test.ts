@@ -1,11 +1,14 @@
-import { chmodSync, readFileSync, utimesSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { hash } from 'node:crypto';
+import { chmodSync, linkSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
+import { Readable } from 'node:stream';
+import { gunzipSync, inflateRawSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { composeImage } from '../../lib/oci/compose.js';
 import { digestOf } from '../../lib/oci/digest.js';
-import { packLayer } from '../../lib/oci/layer.js';
+import { compressLayer, packLayer } from '../../lib/oci/layer.js';
 import { formatReference, parseReference } from '../../lib/oci/reference.js';
 import { folder } from '../support/project.js';
 import { entriesOf, filesOf, tinyImage } from '../support/tiny-images.js';
@@ -41,6 +44,43 @@ test("of a file's times and mode, only the executable bit reaches a layer", asyn
     ['app/bin/', 0o755],
     ['app/bin/tool', 0o755],
   ]);
+});
+
+const MIB = 2 ** 20;
+/** Repeats within deflate's window, so each block refers to the one before it. */
+const noise = (size: number) =>
+  Buffer.alloc(size, Array.from({ length: 300 }, (_, index) => hash('sha256', String(index))).join());
+
+test.each([0, MIB - 1, MIB, 10 * MIB + 1])('%i bytes make one gzip member, however they arrive', async (size) => {
+  const bytes = noise(size);
+  const pieces = Array.from({ length: Math.ceil(size / 70_001) }, (_, at) =>
+    bytes.subarray(at * 70_001).subarray(0, 70_001),
+  );
+
+  const layer = await compressLayer('base', () => Readable.from(pieces));
+
+  const stored = readFileSync(layer.file);
+  expect(digestOf(gunzipSync(stored))).toBe(digestOf(bytes));
+  // This stops at the end of the first member.
+  expect(inflateRawSync(stored.subarray(10)).length).toBe(size);
+  expect((await compressLayer('base', () => Readable.from([bytes]))).digest).toBe(layer.digest);
+});
+
+test('a large file and a hard link to it give the same layer as their bytes do, on any number of threads', async () => {
+  const [bytes, dir] = [noise(3 * MIB), folder()];
+  writeFileSync(join(dir, 'a'), bytes);
+  linkSync(join(dir, 'a'), join(dir, 'b'));
+  const script = `const { packLayer } = await import(${JSON.stringify(new URL('../../dist/lib/oci/layer.js', import.meta.url))});
+    process.stdout.write((await packLayer('app', new Map([['a', 'a'], ['b', 'b']]))).digest);`;
+  const env = { ...process.env, UV_THREADPOOL_SIZE: '1' };
+
+  const digest = execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd: dir, env });
+
+  expect(String(digest)).toBe((await packLayer('app', new Map(['a', 'b'].map((name) => [name, bytes])))).digest);
+});
+
+test('a file that cannot be read fails the layer', async () => {
+  await expect(packLayer('app', new Map([['gone', join(folder(), 'gone')]]))).rejects.toThrow('ENOENT');
 });
 
 test("an image keeps its base's variables and path to Node, and not its user or command", async () => {

@@ -49,25 +49,22 @@ export function packInstalled(
 
     const hostFiles = filesAt(forHost, filesOf);
     copyFiles(hostFiles, tree);
-    // The copies are what is packed, since pnpm's files are hard links, which a tar would record.
-    const copyOf = new Map([...hostFiles].map(([path, file]) => [file, join(tree, path)]));
-    const imageFiles = [...filesAt(forImage, (owner) => arm64.filesOf(owner))];
     const layer = await packLayer(
       'dependencies',
-      new Map(imageFiles.map(([path, file]) => [path, copyOf.get(file) ?? file])),
+      filesAt(forImage, (owner) => arm64.filesOf(owner)),
     );
     const listed = [...listings.values()];
     return {
       layer,
       treeId: [layer.diffId, process.platform, process.arch, [...hostFiles.keys()]],
       packages: describePackages(forImage.values(), 'installed'),
-      ownFiles: [...copyOf.keys()].filter(isOwn),
+      ownFiles: [...new Set(hostFiles.values())].filter(isOwn),
       leftOut: listed.flatMap(({ leftOut = [] }) => leftOut),
       warnings: [
         ...listed.flatMap(({ warnings = [] }) => warnings),
         ...[...forImage.values()].flatMap((owner) => arm64.warningsOf(owner)),
       ],
-      paths: [...resolutionFiles([projectDir]), ...listed.flatMap(({ watched }) => watched), ...copyOf.keys()],
+      paths: [...resolutionFiles([projectDir]), ...listed.flatMap(({ watched }) => watched), ...hostFiles.values()],
     };
   });
 }
