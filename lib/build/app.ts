@@ -15,13 +15,14 @@ import { appKey, type BuiltApp, type ShippedPackage } from './built-app.js';
 import { type Contents, contentsIn, warningsAbout } from './contents.js';
 import { copyFiles, type FileMap, filesBelow } from './files.js';
 import { packAgent } from './node/agent.js';
-import { bundleApp, runtimeFilesIn } from './node/bundle.js';
-import { describePackages, NOTICES_FILE, noticesOf, packagesOf } from './node/notices.js';
+import { bundleApp } from './node/bundle.js';
+import { describePackages, formatNotices, NOTICES_FILE, noticeOf, packagesOf } from './node/notices.js';
 import { isOwn, productionNames } from './node/packages.js';
 import { packInstalled } from './node/parts.js';
 import { packProgram } from './node/program.js';
 import { resolutionFiles } from './node/resolution.js';
 import { packData, packOnce } from './part.js';
+import { runtimeIn } from './runtime/write.js';
 import { chooseFiles, type PackedSource } from './source.js';
 import { linkPackages, publishApp } from './working-copy.js';
 
@@ -35,10 +36,12 @@ export async function packApp(product: Product): Promise<BuiltApp> {
   return withScratch(async (scratch) => {
     const dir = join(scratch, 'app');
     const source = await packSource(real, dir);
-    const ours = [NOTICES_FILE, ...runtimeFilesIn(dir)];
+    const prebuilt = runtimeIn(dir);
+    const ours = [NOTICES_FILE, ...prebuilt.files];
     const { code, data, leftOut, warnings, watched } = await chooseFiles(real, source);
     const bundled = packagesOf(source.inputs);
-    writeFileSync(join(dir, NOTICES_FILE), noticesOf(bundled));
+    const notices = [...prebuilt.notices, ...bundled.map(noticeOf)];
+    writeFileSync(join(dir, NOTICES_FILE), formatNotices(notices));
     const inputs = [...new Set([...source.inputs, ...code.values(), ...data.values()])];
     mergePackageJson(data, dir);
     const taken = [...code.keys(), ...data.keys()].find((path) => existsSync(join(dir, path)));
@@ -78,7 +81,7 @@ export async function packApp(product: Product): Promise<BuiltApp> {
       folders: [published, ...parts.map((part) => part.dir), ...(source.host ? [source.host.folder] : [])],
       layers,
       inputs,
-      packages: [...describePackages(bundled, 'bundled'), ...(installed?.packages ?? [])],
+      packages: [...describePackages(notices, 'bundled'), ...(installed?.packages ?? [])],
       seller: {
         files,
         packages: [...packagesOf(imported), ...(installed?.packages ?? [])].map(

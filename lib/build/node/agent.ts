@@ -27,13 +27,7 @@ import { EXTERNAL, shipAsInstalled } from './unbundleable.js';
 export async function packAgent(product: Product, entry: string, outDir: string): Promise<PackedSource> {
   const project = projectOf(entry);
   const placeOf = (file: string) => relativePosix(product.dir, file).replaceAll('../', '_up/');
-  const {
-    inputs,
-    imported,
-    imports,
-    build,
-    installed: unbundled,
-  } = await bundleWhatCanBe(product, entry, outDir, placeOf);
+  const { inputs, imports, build, installed: unbundled } = await bundleWhatCanBe(product, entry, outDir, placeOf);
 
   const modules = inputs.filter(isOwn);
   assertNoIgnoredMatches(product, entry, { modules, imports });
@@ -52,7 +46,7 @@ export async function packAgent(product: Product, entry: string, outDir: string)
   const plugins = await findPlugins(product, candidates, { installed, loads: traced.loads, files });
   return {
     inputs,
-    imported,
+    imported: inputs,
     build,
     own: { ...traced, imported: [...modules, ...traced.scripts] },
     placeOf,

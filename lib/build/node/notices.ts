@@ -13,7 +13,26 @@ export function packagesOf(files: readonly string[]): Package[] {
   return [...folders].filter((dir) => existsSync(join(dir, 'package.json'))).map(readPackage);
 }
 
-export function describePackages(packages: Iterable<Package>, shipped: ShippedPackage['shipped']): ShippedPackage[] {
+/** What a package's licence asks to go with its code, which bundling drops. */
+export interface Notice extends Pick<Package, 'name' | 'version' | 'license'> {
+  readonly text: string;
+}
+
+export function noticeOf({ dir, name, version, license }: Package): Notice {
+  const files = readdirSync(dir, { withFileTypes: true }).filter(
+    (entry) => entry.isFile() && LEGAL_FILE.test(entry.name),
+  );
+  const texts = files
+    .map((entry) => entry.name)
+    .sort()
+    .map((file) => readFileSync(join(dir, file), 'utf8').trim());
+  return { name, version, license, text: texts.join('\n\n') };
+}
+
+export function describePackages(
+  packages: Iterable<Omit<Notice, 'text'>>,
+  shipped: ShippedPackage['shipped'],
+): ShippedPackage[] {
   return distinct(packages).map(({ name = '', version = '', license }) => ({
     ecosystem: 'npm',
     name,
@@ -23,19 +42,10 @@ export function describePackages(packages: Iterable<Package>, shipped: ShippedPa
   }));
 }
 
-/** Bundling drops a package's licence file, which most licences require to go with the code. */
-export function noticesOf(packages: Iterable<Package>): string {
+export function formatNotices(notices: Iterable<Notice>): string {
   // Dozens of packages share one long text.
   const ownersOf = new Map<string, string[]>();
-  for (const { dir, name, version, license } of distinct(packages)) {
-    const files = readdirSync(dir, { withFileTypes: true }).filter(
-      (entry) => entry.isFile() && LEGAL_FILE.test(entry.name),
-    );
-    const texts = files
-      .map((entry) => entry.name)
-      .sort()
-      .map((file) => readFileSync(join(dir, file), 'utf8').trim());
-    const text = texts.join('\n\n');
+  for (const { name, version, license, text } of distinct(notices)) {
     const owner = `${name} ${version}${typeof license === 'string' ? ` (${license})` : ''}`;
     ownersOf.set(text, [...(ownersOf.get(text) ?? []), owner]);
   }
@@ -45,7 +55,7 @@ export function noticesOf(packages: Iterable<Package>): string {
   return `${[preface, ...sections].join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
 }
 
-function distinct(packages: Iterable<Package>): Package[] {
+function distinct<Each extends Omit<Notice, 'text'>>(packages: Iterable<Each>): Each[] {
   const byId = new Map([...packages].map((each) => [`${each.name} ${each.version}`, each]));
   return [...byId].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, each]) => each);
 }

@@ -5,7 +5,7 @@ import { memoized } from '../../util/cache.js';
 import { hashOf } from '../../util/hash.js';
 import { relativePosix } from '../../util/paths.js';
 import { TYPESCRIPT } from '../files.js';
-import { explaining, importsOf, REQUIRE } from './bundle.js';
+import { explaining, importsOf, REQUIRE } from './esbuild.js';
 import { type Dependency, findPackage, installedFolderOf, isOwn, moduleTypeOf, splitSpecifier } from './packages.js';
 import { relocation } from './relocate.js';
 import { resolutionFiles } from './resolution.js';

@@ -122,7 +122,7 @@ describe('usage pricing', () => {
   });
 
   test('has its code in a file of its own, which a free product lacks', async () => {
-    expect(readFileSync(join(own, 'index.cjs'), 'utf8')).not.toContain('UsageDimension');
+    expect(readFileSync(join(own, 'start-agent.cjs'), 'utf8')).not.toContain('UsageDimension');
     expect(readdirSync(own).filter((file) => file.startsWith('billing'))).toEqual(['billing-usage.cjs']);
     expect(readdirSync(await bundled(SUMMARIZER)).filter((file) => file.startsWith('billing'))).toEqual([]);
   });
