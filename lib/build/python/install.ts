@@ -1,5 +1,5 @@
 // Installs packages with uv, and takes out whatever tells of this machine.
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { stringify } from 'smol-toml';
 import { PYTHON_PATHS } from '../../../containers/shared/python.js';
@@ -9,7 +9,7 @@ import { withScratch } from '../../util/cache.js';
 import { HireableError } from '../../util/errors.js';
 import { hashOf } from '../../util/hash.js';
 import type { ShippedPackage } from '../built-app.js';
-import { copyFiles, isSecret, listFiles } from '../files.js';
+import { copyFiles, filesBelow, isSecret, listFiles } from '../files.js';
 import { cachedPart, type Part } from '../part.js';
 import { compileBytecode } from './bytecode.js';
 import { normalizeName, type Resolution } from './resolve.js';
@@ -26,10 +26,9 @@ export function packPackages(python: Interpreter, { packages }: Resolution, cwd:
       const forHost = join(tree, PYTHON_PATHS.packages);
       writeFile(lock, stringify({ 'lock-version': '1.0', 'created-by': 'hireable', packages }));
       const wanted = ['-r', lock, '--python-version', python.version];
-      const ofImage = await install(python, forImage, [...wanted, '--python-platform', PLATFORM], { cwd }).catch(
-        explainNoWheel,
-      );
+      await install(python, forImage, [...wanted, '--python-platform', PLATFORM], { cwd }).catch(explainNoWheel);
       assertPortable(forImage, /-(any|.*manylinux\w+)$/);
+      const ofImage = installedFiles(forImage);
       const [bytecode] = await Promise.all([
         compileBytecode(python, forImage, ofImage, posix.join(APP_DIR, PYTHON_PATHS.packages)),
         install(python, forHost, wanted, { cwd }).catch(
@@ -38,28 +37,24 @@ export function packPackages(python: Interpreter, { packages }: Resolution, cwd:
       ]);
       const filesOf = (paths: readonly string[], prefix = '') =>
         new Map(paths.map((path) => [posix.join(prefix, path), join(forImage, path)]));
-      const shared = bytecode.filter((path) => existsSync(join(forHost, dirname(dirname(path)))));
-      copyFiles(filesOf(shared), forHost);
       const layer = await packLayer('dependencies', filesOf([...ofImage, ...bytecode], PYTHON_PATHS.packages));
+      const shared = bytecode.filter((path) => existsSync(join(forHost, dirname(dirname(path)))));
+      copyFiles(filesOf(shared), forHost, renameSync);
       const treeId = [layer.diffId, process.platform, process.arch];
       return { layer, treeId, packages: distributionsIn(forImage).map(describe), warnings: [], paths: [] };
     }),
   );
 }
 
-/** Gives the paths of the files that it leaves in `target`. */
+/** The files are hard links into uv's cache, where it is on the same disk. Change one only with `writeFile`. */
 export async function install(python: Interpreter, target: string, args: string[], options: Parameters<typeof uv>[1]) {
-  const fixed = ['--no-deps', '--no-installer-metadata', '--no-compile-bytecode', '--link-mode', 'copy'];
+  const fixed = ['--no-deps', '--no-installer-metadata', '--no-compile-bytecode', '--link-mode', 'hardlink'];
   await uv(['pip', 'install', '--python', python.command, '--target', target, ...fixed, ...args], options);
-  // A package's test keys are no secret of the seller's, yet Marketplace's scan would find them.
-  const { files } = listFiles(
-    target,
-    (entry) => /^\.lock$|__pycache__\/$/.test(entry.path) || isSecret(target, entry, true),
-  );
-  for (const path of files.filter((each) => each.startsWith('bin/'))) {
+  const bin = join(target, 'bin');
+  for (const file of existsSync(bin) ? filesBelow(bin).values() : []) {
     // A long path makes a shebang of three lines.
     const shebang = /^#!(\/bin\/sh\n'''exec'.*\n' '''|.*python.*)\n/;
-    rewrite(join(target, path), (text) => text.replace(shebang, `#!/usr/bin/env python${python.version}\n`));
+    rewrite(file, (text) => text.replace(shebang, `#!/usr/bin/env python${python.version}\n`));
   }
   for (const info of distributionsIn(target)) {
     // A dependency's URL may hold a password, or a path of this machine.
@@ -67,7 +62,11 @@ export async function install(python: Interpreter, target: string, args: string[
     rewrite(join(info, 'RECORD'), (text) => text.replace(/^(bin\/[^,]+|[^/,]+(?:\.pth|\/METADATA)),.*/gm, '$1,,'));
   }
   rmSync(join(target, '.lock'), { force: true });
-  return files;
+}
+
+/** Those that ship. A package's test keys are no secret of the seller's, yet Marketplace's scan would find them. */
+export function installedFiles(dir: string): string[] {
+  return listFiles(dir, (entry) => entry.path.endsWith('__pycache__/') || isSecret(dir, entry, true)).files;
 }
 
 /** Throws if a wheel in `dir` has no tag that fits `allowed`, as one that was compiled on this machine has not. */
@@ -113,7 +112,7 @@ function read(file: string): string {
 
 /** Latin-1 keeps every byte as it is. */
 function rewrite(file: string, change: (text: string) => string): void {
-  writeFileSync(file, change(readFileSync(file, 'latin1')), 'latin1');
+  writeFile(file, Buffer.from(change(readFileSync(file, 'latin1')), 'latin1'));
 }
 
 function explainNoWheel(error: Error): never {

@@ -9,7 +9,7 @@ import { HireableError } from '../../util/errors.js';
 import { hashOf } from '../../util/hash.js';
 import { relativePosix } from '../../util/paths.js';
 import { copyFiles, type FileMap, listFiles } from '../files.js';
-import { assertPortable, install } from './install.js';
+import { assertPortable, install, installedFiles } from './install.js';
 import { explain, type Interpreter, writeFile } from './tools.js';
 
 export interface OwnPackages {
@@ -54,13 +54,13 @@ export function installOwnPackages(python: Interpreter, own: OwnPackages, shippe
         PDM_BUILD_SCM_VERSION: version,
         UV_DYNAMIC_VERSIONING_BYPASS: version,
       };
-      const installed = await install(python, site, [...args, '--no-sources'], { cwd, env }).catch(
+      await install(python, site, [...args, '--no-sources'], { cwd, env }).catch(
         explain(
           'Your own package cannot be built from the files that ship. Name any that it lacks under image.include.',
         ),
       );
       assertPortable(site, /-any$/);
-      for (const file of installed.map((path) => join(site, path))) {
+      for (const file of installedFiles(site).map((path) => join(site, path))) {
         const text = readFileSync(file, 'utf8');
         if (!text.includes(stage)) continue;
         if (!file.endsWith('.pth') || /^import/m.test(text)) throw notRelocatable(relativePosix(site, file));

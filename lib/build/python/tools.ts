@@ -1,6 +1,6 @@
 // The two programs that a Python build runs: uv, and this machine's Python.
 import { execFile } from 'node:child_process';
-import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { memoized, publish, withScratch } from '../../util/cache.js';
 import { HireableError, UsageError } from '../../util/errors.js';
@@ -61,9 +61,12 @@ export function explain(meaning: string) {
   };
 }
 
+/** Takes the place of a file that exists, since writing through a hard link would change uv's cache. */
 export function writeFile(file: string, content: string | Uint8Array): void {
+  const mode = statSync(file, { throwIfNoEntry: false })?.mode;
   mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, content);
+  rmSync(file, { force: true });
+  writeFileSync(file, content, { mode });
 }
 
 function run(command: string, args: readonly string[], { input, ...options }: RunOptions): Promise<string> {
