@@ -7,6 +7,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tsImport } from 'tsx/esm/api';
+import { localPython, starterArguments } from '../dist/containers/shared/python.js';
 import { QEMU_CPU } from '../test/system/support/qemu.mjs';
 import { CLI, ENV, folder, interleaved, ROOT, timeCommand } from './support.mjs';
 
@@ -53,6 +54,14 @@ async function call(url) {
   if (!reply.includes('"result":3')) throw new Error(reply);
 }
 
+/** Calls until the server that `child` runs takes the connection. */
+function firstCall(url, child) {
+  const isEarly = (error) => error.cause && child.exitCode === null;
+  return call(url).catch((error) =>
+    isEarly(error) ? sleep(10).then(() => firstCall(url, child)) : Promise.reject(error),
+  );
+}
+
 /** Milliseconds from the start of a command on this machine to the result of its first call. */
 async function firstNativeReply([command, ...args], env) {
   const probe = createServer().listen(0, '127.0.0.1');
@@ -63,12 +72,7 @@ async function firstNativeReply([command, ...args], env) {
   const variables = { ...ENV, ...env, HOST: '127.0.0.1', PORT: port, PYTHONDONTWRITEBYTECODE: '1' };
   const child = spawn(command, args, { env: variables, stdio: 'ignore' });
   const closed = once(child, 'close');
-  const isRefused = (error) => error.cause?.code === 'ECONNREFUSED' && child.exitCode === null;
-  const attempt = () =>
-    call(`http://127.0.0.1:${port}/mcp`).catch((error) =>
-      isRefused(error) ? sleep(10).then(attempt) : Promise.reject(error),
-    );
-  const ms = await attempt()
+  const ms = await firstCall(`http://127.0.0.1:${port}/mcp`, child)
     .then(() => performance.now() - started)
     .finally(() => child.kill());
   await closed;
@@ -79,7 +83,7 @@ export default async function () {
   process.env.TMPDIR = ENV.TMPDIR;
   const support = (name) => tsImport(`../test/system/support/${name}.ts`, import.meta.url);
   const [{ startRegistry }, { skopeoCopy, testBase }] = [await support('registry'), await support('tools')];
-  const { startContainer, unpackImage } = await support('container');
+  const { launchContainer, unpackImage } = await support('container');
   async function withRegistry(work) {
     const registry = await startRegistry();
     return work(registry.host).finally(() => registry.stop());
@@ -90,8 +94,8 @@ export default async function () {
     const started = performance.now();
     // Otherwise the first round would write the bytecode for the next, which a user who is not root cannot.
     const env = { PYTHONDONTWRITEBYTECODE: '1' };
-    const container = await startContainer(image, { protocol: 'mcp', env });
-    await call(container.url);
+    const container = await launchContainer(image, { protocol: 'mcp', env });
+    await firstCall(container.url, container.child);
     const ms = performance.now() - started;
     await container.stop();
     return ms;
@@ -127,13 +131,14 @@ export default async function () {
     const [ourName, theirName] = [`${upstream}/ours:latest`, `${upstream}/theirs:latest`];
     await Promise.all([ours(ourName, cache), buildah(theirName, store)]);
     const images = await Promise.all([ourName, theirName].map(unpackImage));
+    // On Node 20, a process's first fetch never settles if the connection closes at once, as a container's relay may.
+    await (await fetch(`http://${upstream}/v2/`)).text();
     const reply = await interleaved(ROUNDS + 2, {
       ours: () => firstReply(images[0]),
       theirs: () => firstReply(images[1]),
     });
 
-    // qemu slows Node's start far more than Python's, so the same files are also run natively: with all bytecode, and
-    // with that of the packages alone.
+    // The same files are also run natively: with all bytecode, and with that of the packages alone.
     const [venv, bare, out] = [folder(), folder(), folder()];
     run('uv', ['sync', '--quiet', '--python', '3.13', '--compile-bytecode'], {
       ...online,
@@ -143,8 +148,10 @@ export default async function () {
     const library = run(python, ['-c', 'import os; print(os.path.dirname(os.__file__), end="")']);
     cpSync(library, join(bare, 'lib/python3.13'), { recursive: true, filter: (path) => !path.endsWith('__pycache__') });
     run(process.execPath, [CLI, 'build', '--out', out], { ...ENV, ...cached(cache) });
+    const app = join(out, 'app');
+    const starter = [localPython(app, ENV).command, ...starterArguments(app)];
     const native = await interleaved(3 * ROUNDS, {
-      ours: () => firstNativeReply([process.execPath, join(out, 'app')]),
+      ours: () => firstNativeReply([...starter, process.execPath, app]),
       theirs: () => firstNativeReply([python, join(dir, 'server.py')], { PYTHONHOME: bare }),
     });
 

@@ -4,14 +4,13 @@ import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Manifest } from '../shared/contract.js';
-import { type PythonStart, pythonCommand } from '../shared/python.js';
-import type { Program } from './run-program.js';
+import { type PythonProgram, pythonCommand } from '../shared/python.js';
 
 /** For the last output of a server that has exited, whose own children may hold the pipes open. */
 const DRAIN_MS = 200;
 
-/** Runs an existing Python server as a child. It gets our signals, and we end as it does. */
-export async function runPython(appDir: string, program: Program & { python: PythonStart }, manifest: Manifest) {
+/** Runs a Python server that has secrets as a child. It gets our signals, and we end as it does. */
+export async function runPython(appDir: string, program: PythonProgram, manifest: Manifest) {
   const { command, args, env } = pythonCommand(appDir, program.entry, program.python, process.env);
   // Our own streams mask secrets, which they can find only in whole lines.
   const output = Object.values(manifest.env).some(({ secret }) => secret) ? 'pipe' : 'inherit';

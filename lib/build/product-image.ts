@@ -1,10 +1,11 @@
 import { ENV } from '../../containers/shared/contract.js';
 import { CONTRACTS, type Protocol } from '../../containers/shared/protocols.js';
+import { starterArguments } from '../../containers/shared/python.js';
 import { composeImage } from '../oci/compose.js';
 import { type Image, layerBlob } from '../oci/image.js';
 import { packLayer } from '../oci/layer.js';
-import type { ImageSettings } from '../oci/settings.js';
-import type { Product } from '../product/product.js';
+import { APP_DIR, type ImageSettings } from '../oci/settings.js';
+import { type Product, startsWithPython } from '../product/product.js';
 import type { BuiltApp } from './built-app.js';
 
 export interface Variant {
@@ -37,5 +38,6 @@ export function settingsOf(product: Product, protocol?: Protocol): ImageSettings
       'org.opencontainers.image.description': product.description,
       'org.opencontainers.image.version': product.version,
     },
+    ...(startsWithPython(product) && { starter: [`python${product.python.version}`, ...starterArguments(APP_DIR)] }),
   };
 }

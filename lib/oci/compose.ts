@@ -17,7 +17,7 @@ export function composeImage(base: Base, layers: readonly AppLayer[], settings: 
   const config = {
     User: `${APP_UID}:${APP_UID}`,
     Env: inherited?.Env,
-    Entrypoint: [node, APP_DIR],
+    Entrypoint: [...(settings.starter ?? []), node, APP_DIR],
     WorkingDir: APP_DIR,
     ExposedPorts: {},
     Labels: inherited?.Labels,

@@ -7,4 +7,6 @@ export interface ImageSettings {
   readonly env: Readonly<Record<string, string>>;
   readonly ports: readonly number[];
   readonly labels: Readonly<Record<string, string>>;
+  /** A command that the image starts in place of Node's, which follows as its arguments. */
+  readonly starter?: readonly string[];
 }

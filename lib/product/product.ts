@@ -61,6 +61,14 @@ export function manifestOf({ name, description, version, protocols, env, peers, 
   return { name, description, version, protocols, env: Object.fromEntries(variables), peers, dimensions };
 }
 
+/** Whether its image starts Python first, and Node only if it finds a secret. One that is required is always found. */
+export function startsWithPython(
+  product: Product,
+): product is Product & { python: PythonProject; source: { kind: 'server' } } {
+  const needsNode = Object.values(manifestOf(product).env).some(({ required, secret }) => required && secret);
+  return Boolean(product.python) && traitsOf(product).servesContract && !needsNode;
+}
+
 /** The variables that the infrastructure module sets. */
 export function infrastructureVariables({ env }: Product): [name: string, variable: Variable][] {
   return Object.entries(env).filter(([, { from }]) => from === 'infrastructure');

@@ -1,8 +1,11 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { ENV } from '../../containers/shared/contract.js';
 import { CONTRACTS, type Protocol } from '../../containers/shared/protocols.js';
+import { localPython, PYTHON_PATHS, starterArguments } from '../../containers/shared/python.js';
 import { workingCopyOf } from '../build/working-copy.js';
 import { APP_DIR } from '../oci/settings.js';
 import { HireableError } from '../util/errors.js';
@@ -50,11 +53,13 @@ export async function boot(dir: string, options: BootOptions) {
 
   const startedAt = performance.now();
   const flags = inspectPort === undefined ? [] : [`--inspect=127.0.0.1:${inspectPort}`];
-  const child = startChild(process.execPath, [...flags, copy.dir], {
+  const python = starterIn(copy.dir, env);
+  const starter = python ? [...starterArguments(copy.dir), process.execPath] : [];
+  const child = startChild(python?.command ?? process.execPath, [...starter, ...flags, copy.dir], {
     cwd: copy.dir,
     onOutput,
     env: {
-      ...env,
+      ...(python?.env ?? env),
       [ENV.protocol]: protocol,
       HIREABLE_BOOT: JSON.stringify({ control: (control.address() as AddressInfo).port, contractPort, port }),
       // Unlike a flag, this reaches the Node processes that the app starts.
@@ -104,4 +109,11 @@ export async function boot(dir: string, options: BootOptions) {
   } finally {
     timers.forEach(clearTimeout);
   }
+}
+
+/** The Python that starts the app, if Python starts its image. On Windows no process can become another. */
+function starterIn(dir: string, env: NodeJS.ProcessEnv) {
+  return process.platform !== 'win32' && existsSync(join(dir, PYTHON_PATHS.starter))
+    ? localPython(dir, env)
+    : undefined;
 }

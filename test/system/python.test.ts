@@ -1,10 +1,12 @@
 // Python sources, with real wheels from PyPI.
+import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { appendFileSync, cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { appendFileSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { PYTHON_PATHS } from '../../containers/shared/python.js';
+import { localPython, PYTHON_PATHS, starterArguments } from '../../containers/shared/python.js';
 import { buildApp } from '../../lib/build/index.js';
 import { sbom } from '../../lib/marketplace/kit/sbom.js';
 import { loadProduct } from '../../lib/product/load.js';
@@ -220,8 +222,8 @@ test('the FastMCP example passes verify', async () => {
   expect(passed.filter(({ rule }) => rule === 'examples')).toHaveLength(3);
 });
 
-test('a secret is read before the code loads, and masked in its output', async () => {
-  const settings = 'env: { KEY: { description: A key, secret: true } }';
+test.each([true, false])('a secret (optional: %s) is read before the code loads, and masked', async (optional) => {
+  const settings = `env: { KEY: { description: A key, secret: true, optional: ${optional} } }`;
   const dir = server(
     'import os\nKEY = os.environ["KEY"]\nprint("key", KEY)\ndef answer(): return KEY',
     {},
@@ -235,6 +237,67 @@ test('a secret is read before the code loads, and masked in its output', async (
   expect(await app.post({})).toBe('hunter2-hunter2');
   await expect.poll(app.output).toContain('key ');
   expect(app.output()).not.toContain('hunter2');
+});
+
+describe('a server with no secret', () => {
+  const settings = `${IMAGES}env:
+  NEEDED: { description: Needed }
+  OPTIONAL: { description: Optional, optional: true }
+  KEY: { description: A key, secret: true, optional: true }
+  STYLE: { description: A style, default: 'short "é"' }
+  FIXED: { value: "1" }
+  PYTHONPATH: { description: More modules, default: /more }`;
+  const code = `import os, signal, sys
+if os.getenv("OPTIONAL") == "fail": sys.exit(3)
+if os.getenv("OPTIONAL") == "wait": print("waiting"); signal.pause()
+def answer(): return [sys.argv, os.getcwd(), dict(os.environ), os.getppid()]
+if os.getenv("SHOW"): sys.exit(print(json.dumps(answer()[:3])))`;
+  const dir = server(code, {}, { settings });
+  let [app, starter] = ['', ['']];
+  beforeAll(async () => {
+    app = (await buildApp(loadProduct(dir))).dir;
+    starter = [localPython(app, {}).command, ...starterArguments(app)];
+  });
+
+  test('runs with no Node before it, here and in its image', async () => {
+    expect((await (await serve(app, 'http', { NEEDED: 'a' })).post({}))[3]).toBe(process.pid);
+    const to = `oci:${folder()}/image`;
+    await json(['image', dir, '--to', to]);
+    const image = await unpackImage(to);
+    rmSync(join(image.root, 'usr/bin/node'));
+    const container = await startContainer(image, { protocol: 'http', env: { NEEDED: 'a' } });
+    onTestFinished(container.stop);
+    expect((await post(container.url)).slice(0, 3)).toMatchObject([
+      ['/app/source/main.py'],
+      '/app/source',
+      { STYLE: 'short "é"', FIXED: '1', PYTHONPATH: '/app/python-site:/more' },
+    ]);
+  });
+
+  test.each([undefined, '', 'given'])('gets what Node would give it, where variables are %j', async (value) => {
+    const names = ['OPTIONAL', 'STYLE', 'FIXED', 'PYTHONPATH', 'DOCKER_CONTAINER'];
+    const env = { ...Object.fromEntries(names.map((name) => [name, value])), NEEDED: 'a', KEY: '', SHOW: '1' };
+    const direct = await run(starter[0], [...starter.slice(1), 'no-node'], localPython(app, env));
+    expect(JSON.parse(direct)).toEqual(JSON.parse(await run(process.execPath, [app], { env })));
+  });
+
+  test('names a variable that it lacks', async () => {
+    await expect(serve(app, 'http', { NEEDED: '' })).rejects.toThrow(
+      'sums cannot start. Set NEEDED in its environment.',
+    );
+  });
+
+  test.each([
+    ['fail', 3],
+    ['wait', 143],
+  ])('as process 1, ends as the server does: %s', async (OPTIONAL, expected) => {
+    const env = { PATH: process.env.PATH, NEEDED: 'a', OPTIONAL };
+    const child = spawn('unshare', ['--map-root-user', '--pid', '--kill-child', ...starter], { env });
+    onTestFinished(() => void child.kill('SIGKILL'));
+    const first = () => Number(readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8'));
+    child.stdout.once('data', () => process.kill(first(), 'SIGTERM'));
+    expect((await once(child, 'exit'))[0]).toBe(expected);
+  });
 });
 
 test('dev reloads when a module is saved', async () => {

@@ -1,15 +1,15 @@
 // `server` and `stdio` sources in Python, which ship as they are.
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, posix } from 'node:path';
 import { stringOf } from '../../../containers/shared/json.js';
 import { PYTHON_PATHS } from '../../../containers/shared/python.js';
 import { APP_DIR } from '../../oci/settings.js';
-import type { Product } from '../../product/product.js';
+import { manifestOf, type Product, startsWithPython } from '../../product/product.js';
 import { type PythonProject, scriptsIn } from '../../product/python.js';
 import { UsageError } from '../../util/errors.js';
 import { foldersUpFrom, isWithin, relativePosix, sourceFile } from '../../util/paths.js';
 import { suggest } from '../../util/text.js';
-import { copyFiles, filesBelow } from '../files.js';
+import { clone, copyFiles, filesBelow } from '../files.js';
 import { bundleApp } from '../node/bundle.js';
 import { type PackedSource, SOURCE_DIR } from '../source.js';
 import { compileBytecode } from './bytecode.js';
@@ -17,11 +17,12 @@ import { commandsIn, packPackages } from './install.js';
 import { traceFiles } from './own-files.js';
 import { buildInputsOf, installOwnPackages } from './own-packages.js';
 import { resolvePackages } from './resolve.js';
+import { startPlan } from './start-plan.js';
 import { findInterpreter } from './tools.js';
 
-const SITE_MODULES = ['sitecustomize.py', 'hireable_listen.py', 'hireable_stdio.py'].map((name) =>
-  sourceFile(`containers/python/${name}`),
-);
+const ownModule = (name: string) => sourceFile(`containers/python/${name}`);
+const SITE_MODULES = ['sitecustomize.py', 'hireable_listen.py', 'hireable_stdio.py'].map(ownModule);
+const STARTER = ownModule(basename(PYTHON_PATHS.starter));
 
 /** Lets a check see which programs the app starts. Python runs such a line of a .pth file. */
 const WATCH_PROGRAMS = {
@@ -62,7 +63,14 @@ export async function packPython(
     own: {
       ...own,
       warnings: [...own.warnings, ...(unpinned.length > 0 ? [warning] : [])],
-      watched: [...own.watched, ...resolution.watched, ...buildInputsOf(folders), python.command, ...SITE_MODULES],
+      watched: [
+        ...own.watched,
+        ...resolution.watched,
+        ...buildInputsOf(folders),
+        python.command,
+        STARTER,
+        ...SITE_MODULES,
+      ],
     },
     placeOf,
     installed: [],
@@ -70,6 +78,11 @@ export async function packPython(
     host: { files: { [PYTHON_PATHS.interpreter]: python.command, ...WATCH_PROGRAMS }, folder: python.dir },
     async complete(shipped) {
       copyFiles(new Map(SITE_MODULES.map((file) => [posix.join(PYTHON_PATHS.site, basename(file)), file])), outDir);
+      if (startsWithPython(product)) {
+        clone(STARTER, join(outDir, PYTHON_PATHS.starter));
+        const plan = startPlan(manifestOf(product), { ...program, args: product.source.args });
+        writeFileSync(join(outDir, PYTHON_PATHS.plan), plan);
+      }
       if (folders.length > 0) {
         const added = await installOwnPackages(python, { folders, version: product.version, placeOf }, shipped, home);
         copyFiles(filesBelow(added), outDir);

@@ -36,7 +36,7 @@ export async function packStdlib(base: Image, version: string, hasNodeBeneath: b
       }
       if (!hasNodeBeneath && !programs.has('node')) {
         throw new UsageError(
-          `The base image has no Node, which starts the app. Name it as image.base, and set image.node to ${NODE_FOR_PYTHON}.`,
+          `The base image has no Node, which reads secrets and runs the bridges. Name it as image.base, and set image.node to ${NODE_FOR_PYTHON}.`,
         );
       }
       const compiled = await compileBytecode(python, dir, [...filesBelow(dir).keys()], '');
