@@ -50,11 +50,16 @@ export async function ask(dir: string, flags: Flags, host: Host): Promise<Answer
     return parse(await input({ message, default: proposed, validate }, { output: process.stderr }));
   }
 
+  /** Comes before a question that has no default, and stops where nobody can be asked. */
+  function tellDoubt(doubt: string, fix: string): void {
+    if (flags.yes || !process.stdin.isTTY) throw new UsageError(`${doubt}\n${fix}`);
+    host.onProgress(doubt);
+  }
+
   const found = flags.source === undefined ? await chooseSource(dir, host) : {};
   const proposed = found.guess && spell(found.guess);
-  if (found.report && !proposed && (flags.yes || !process.stdin.isTTY))
-    throw new UsageError(`${found.report}\nPick one with --source KIND:VALUE.`);
-  if (found.report) host.onProgress(found.report);
+  if (found.report && !proposed) tellDoubt(found.report, 'Pick one with --source KIND:VALUE.');
+  else if (found.report) host.onProgress(found.report);
   const named = await settle('source', 'Source', proposed, (typed) => parseSource(typed, dir));
   const tried = spell(named) === proposed ? { guess: found.guess } : await tryNamedSource(dir, named, host);
   if (tried.report) host.onProgress(tried.report);
@@ -69,9 +74,15 @@ export async function ask(dir: string, flags: Flags, host: Host): Promise<Answer
   const name = await settle('name', 'Name', hyphenatedName([unaccented], MAX_NAME_LENGTH), field('name'));
   const usualDescription = known?.description || `The ${name} agent.`;
   const description = await settle('description', 'What does it do?', usualDescription, field('description'));
-  const usualProtocols = (
-    source.protocols ?? (SOURCE_TRAITS[source.kind].declaresSkills ? AGENT_PROTOCOLS : ['mcp'])
-  ).join();
+  const { declaresSkills, servesContract } = SOURCE_TRAITS[source.kind];
+  const maySpeak = source.protocols ? source.maySpeak : servesContract && [];
+  if (maySpeak && flags.protocols === undefined) {
+    const choices = (maySpeak.length > 0 ? maySpeak : PROTOCOLS).join(', ');
+    tellDoubt(`It is not clear which protocols ${spell(source)} serves: ${choices}.`, 'Name them with --protocols.');
+  }
+  const usualProtocols = maySpeak
+    ? undefined
+    : (source.protocols ?? (declaresSkills ? AGENT_PROTOCOLS : ['mcp'])).join();
   const protocols = await settle('protocols', `Protocols (${PROTOCOLS.join(', ')})`, usualProtocols, parseProtocols);
   return { ...source, name, description, protocols, version: known?.version ? undefined : '0.1.0' };
 }

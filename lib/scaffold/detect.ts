@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Protocol } from '../../containers/shared/protocols.js';
+import { CONTRACTS, type Protocol } from '../../containers/shared/protocols.js';
 import { isCode } from '../build/files.js';
 import { SOURCE_TRAITS, type SourceKind } from '../product/source-kinds.js';
 import { NODE, type ProjectCode } from './project-code.js';
@@ -10,6 +10,8 @@ export interface Guess {
   readonly kind: SourceKind;
   readonly value: string;
   readonly protocols: readonly Protocol[];
+  /** Set while `protocols` is in doubt: those that there are signs of, which may be none. */
+  readonly maySpeak?: readonly Protocol[];
   readonly args?: readonly string[];
   readonly isPython?: boolean;
   readonly readsPort?: boolean;
@@ -95,10 +97,11 @@ export function programAt(project: ProjectCode, path: string): Guess[] {
   const fitting = signs.filter(({ kind, code }) =>
     code.every((mark) => mark.test(SOURCE_TRAITS[kind].declaresSkills ? project.read(source) : text)),
   );
-  const [first = 'http', ...others] = (Object.keys(PROTOCOL_SIGNS) as Protocol[]).filter((name) =>
-    PROTOCOL_SIGNS[name].test(text),
-  );
+  const signed = (Object.keys(PROTOCOL_SIGNS) as Protocol[]).filter((name) => PROTOCOL_SIGNS[name].test(text));
+  const [first = 'http', ...others] = signed;
   const server = {
+    // An AG-UI server has the port and the signs of HTTP too.
+    maySpeak: new Set(signed.map((name) => CONTRACTS[name].port)).size === 1 ? undefined : signed,
     args: project.started.find((command) => project.formsOf(command.path)[0] === source)?.args,
     readsPort: source !== 'Dockerfile' && /\b(env|environ(\.get)?|getenv)\W+PORT\b/.test(text),
   };

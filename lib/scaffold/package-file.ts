@@ -4,12 +4,13 @@ import { dirname, isAbsolute, join, sep } from 'node:path';
 import { createGzip } from 'node:zlib';
 import { packTar } from 'modern-tar/fs';
 import { join as commandLine } from 'shlex';
+import { glob } from 'tinyglobby';
 import { fieldsOf } from '../../containers/shared/json.js';
 import { splitSpecifier } from '../build/node/packages.js';
 import type { Product } from '../product/product.js';
 import { streamAtomically } from '../util/atomic.js';
 import { parseJsonText } from '../util/json-file.js';
-import { builtFile, isWithin } from '../util/paths.js';
+import { builtFile } from '../util/paths.js';
 import { readTextFile } from '../util/text-file.js';
 
 type Section = Record<string, string>;
@@ -25,7 +26,7 @@ export interface PackageFile {
   devDependencies?: Section;
 }
 
-const ownPackage: PackageFile = createRequire(import.meta.url)('hireable/package.json');
+const ownPackage: PackageFile & { files: string[] } = createRequire(import.meta.url)('hireable/package.json');
 
 export function readPackageFile(dir: string): { content: PackageFile; indent: string } | undefined {
   const path = join(dir, 'package.json');
@@ -78,16 +79,15 @@ export async function completePackageFile(
 async function ownSpecifier(dir: string, written: string[]): Promise<string> {
   const root = dirname(builtFile(''));
   const [installedIn = '', ...below] = root.split(`${sep}node_modules${sep}`);
-  if (below.length === 0) return `file:${root}`;
-  const { dependencies, devDependencies } = readPackageFile(installedIn + sep)?.content ?? {};
+  const { dependencies, devDependencies } = (below.length > 0 && readPackageFile(installedIn + sep)?.content) || {};
   const declared = dependencies?.hireable ?? devDependencies?.hireable ?? '';
   if (/^(git[+@:]|(https?|github|gitlab|bitbucket):)/.test(declared)) return declared;
 
-  // The tarball that it came from may be gone, and npm would try to build a link to an installed copy.
+  // The tarball that it came from may be gone, and npm builds a linked folder anew, under whoever is using it.
   const tarball = `hireable-${ownPackage.version}.tgz`;
-  const filter = (path: string) => !isWithin(join(root, 'node_modules'), path);
   if (!existsSync(join(dir, tarball))) {
-    const tar = packTar([{ type: 'directory', source: root, target: 'package' }], { filter });
+    const files = await glob(['package.json', 'README.md', 'LICENSE', ...ownPackage.files], { cwd: root });
+    const tar = packTar(files.map((file) => ({ type: 'file', source: join(root, file), target: `package/${file}` })));
     await streamAtomically(join(dir, tarball), tar.compose(createGzip()));
     written.push(tarball);
   }

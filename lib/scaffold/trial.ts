@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { CONTRACTS } from '../../containers/shared/protocols.js';
 import { findPackage } from '../build/node/packages.js';
 import { readProduct } from '../product/load.js';
 import { SOURCE_TRAITS } from '../product/source-kinds.js';
@@ -47,7 +48,8 @@ export async function tryProgram(dir: string, program: Program, host: Host): Pro
       const { fault, isClean } = await check(dir, guess);
       const needs = variables.length > 0 ? ` It needs ${variables.join(', ')}.` : '';
       const next = isClean ? '' : ' "hireable verify" says what AgentCore would still refuse.';
-      if (!fault) return { guess, report: `${spell(guess)} starts and answers.${needs}${next}` };
+      if (!fault)
+        return { guess: await withDoubtLeft(dir, guess), report: `${spell(guess)} starts and answers.${needs}${next}` };
       if (way === plain) {
         shown = printable(fault)
           .replace(/\n\s+at .*/g, '')
@@ -63,6 +65,16 @@ export async function tryProgram(dir: string, program: Program, host: Host): Pro
     }
   }
   return { guess: failed, fault: shown, report: `${spell(plain)} failed. ${shown}` };
+}
+
+/** A server that has answered on one protocol is still in doubt if it answers on another's port too. */
+async function withDoubtLeft(dir: string, guess: Guess): Promise<Guess> {
+  const answering = [...guess.protocols];
+  for (const protocol of guess.maySpeak ?? []) {
+    if (answering.some((known) => CONTRACTS[known].port === CONTRACTS[protocol].port)) continue;
+    if (!(await check(dir, { ...guess, protocols: [protocol] })).fault) answering.push(protocol);
+  }
+  return { ...guess, maySpeak: answering.length > 1 ? answering : undefined };
 }
 
 /** Synth's own check, which gives the program placeholders and an empty home in place of the user's credentials. */

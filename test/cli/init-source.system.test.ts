@@ -67,7 +67,7 @@ test('of two programs, the one that answers is taken, and a script that seeds da
   const dir = folder({
     'app.cjs': CONTRACT_SERVER,
     'index.js': "require('./app.cjs');",
-    'start.js': "require('./app.cjs').serve({ port: process.env.PORT ?? 3000 });",
+    'start.js': "require('./app.cjs').serve({ protocol: 'mcp', port: process.env.PORT ?? 3000 });",
     'scripts/fill.js': `require('fs').writeFileSync(${JSON.stringify(seeded)}, ''); require('../start.js');`,
   });
 
@@ -98,6 +98,15 @@ test.each([
 
   expect([code, existsSync(emptied)]).toEqual([2, false]);
   expect(stderr).toContain(`${script} was not started`);
+});
+
+test('a server that answers on several protocols is not given one of them unasked', async () => {
+  const dir = folder({ 'server.cjs': `${CONTRACT_SERVER}; module.exports.serve();` });
+
+  expect(await init(dir, '--yes')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/serves: mcp, a2a.*--protocols/s),
+  });
 });
 
 const TWO = { ...notInstalled(), 'east.js': STDIO, 'west.js': STDIO };

@@ -13,6 +13,8 @@ import { folder, hireable, ROOT } from '../support/project.js';
 
 const init = (dir, ...flags) => hireable(['init', dir, '--no-install', ...flags]);
 const read = (dir, name) => readFileSync(join(dir, name), 'utf8');
+const namesIn = async (tarball) =>
+  (await unpackTar(gunzipSync(readFileSync(tarball)))).map(({ header }) => header.name);
 
 test('an empty folder gets a product named after it, whose text is kept as given', async () => {
   const dir = join(folder(), 'Café agent');
@@ -32,6 +34,17 @@ test.each([
   await scaffold(dir, { yes: true });
   expect(loadProduct(dir)).toMatchObject({ source: { kind }, protocols: [protocol] });
   expect(existsSync(join(dir, 'agent.ts'))).toBe(false);
+});
+
+test.each([
+  ['mcp, a2a.', undefined, { 'main.js': "require('@a2a-js/sdk'); app.post('/mcp', run).listen(port);" }],
+  ['mcp, a2a, http, agui.', undefined, { Dockerfile: 'FROM scratch' }],
+  ['mcp, a2a, http, agui.', 'image:registry.invalid/tides:1', {}],
+])('a server that was not started may serve %s So --yes needs --protocols (%#)', async (choices, source, files) => {
+  const dir = folder({ ...files, 'package.json': '{ "dependencies": { "absent": "1" } }' });
+  await expect(scaffold(dir, { yes: true, source })).rejects.toThrow(`serves: ${choices}\nName them with --protocols`);
+  await scaffold(dir, { yes: true, source, protocols: 'a2a' });
+  expect(loadProduct(dir).protocols).toEqual(['a2a']);
 });
 
 const FAST_MCP = 'from fastmcp import FastMCP\nmcp = FastMCP()\nif __name__ == "__main__":\n    mcp.run';
@@ -90,13 +103,15 @@ test('a stdio source is told of stateless, in a line that works once it is uncom
   expect(loadProduct(dir).source).toMatchObject({ stateless: true });
 });
 
-test('a stdio package becomes a dependency, and a checkout of hireable is linked', async () => {
+test('a stdio package becomes a dependency, and a checkout of hireable is packed, since npm would rebuild a link', async () => {
   const dir = folder();
   await scaffold(dir, { yes: true, source: 'stdio:@acme/notes/bin/serve.js' });
-  expect(JSON.parse(read(dir, 'package.json'))).toMatchObject({
-    dependencies: { '@acme/notes': 'latest' },
-    devDependencies: { hireable: `file:${ROOT}` },
-  });
+  const { dependencies, devDependencies } = JSON.parse(read(dir, 'package.json'));
+  const names = await namesIn(join(dir, devDependencies.hireable.match(/^file:(hireable-.+\.tgz)$/)[1]));
+
+  expect(dependencies).toEqual({ '@acme/notes': 'latest' });
+  expect(names).toEqual(expect.arrayContaining(['package/dist/bin/hireable.js', 'package/hireable.schema.json']));
+  expect(names.join('\n')).not.toMatch(/^package\/(\.|test|node_modules|lib\/.*\.ts$)/m);
 });
 
 /** Runs `init` on a new folder, from a copy of the package in a project whose package.json names it by `specifier`. */
@@ -124,7 +139,7 @@ test.each([
   const { dir, written, specifier } = initFromInstalled(from);
 
   const tarball = specifier.match(/^file:(hireable-.+\.tgz)$/)[1];
-  const names = (await unpackTar(gunzipSync(readFileSync(join(dir, tarball))))).map(({ header }) => header.name);
+  const names = await namesIn(join(dir, tarball));
   expect(written).toContain(tarball);
   expect(names).toEqual(expect.arrayContaining(['package/package.json', 'package/dist/bin/hireable.js']));
   expect(names.join()).not.toContain('node_modules');

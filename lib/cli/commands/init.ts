@@ -14,7 +14,7 @@ export default function (command: Subcommand) {
     .option('--source <kind:value>', 'what is served, such as stdio:PACKAGE or server:./index.js')
     .option('--protocols <list>', 'the protocols to serve, such as mcp,a2a')
     .addOption(new Option('--ci <service>', 'also write a workflow and its IAM roles').choices(['github']))
-    .option('-y, --yes', 'accept the defaults without asking, and fail if the source is in doubt')
+    .option('-y, --yes', 'accept the defaults without asking, and fail if the source or its protocol is in doubt')
     .option('--no-install', 'do not install the dependencies')
     .action(async (dir, options) => {
       const installer = (await detectPackageManager(resolve(dir)))?.name ?? 'npm';
