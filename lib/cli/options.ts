@@ -59,3 +59,10 @@ export function parseVersion(text: string): number {
   if (!/^[1-9]\d{0,4}$/.test(text)) throw new InvalidArgumentError('Give a runtime version, such as 3.');
   return Number(text);
 }
+
+/** A name is a token of RFC 9110. Beyond ASCII, servers do not agree on what a value's bytes mean. */
+export function addHeader(text: string, earlier?: Record<string, string>): Record<string, string> {
+  const [, name, value = ''] = /^([\w!#$%&'*+.^`|~-]+):([\t -~]*)$/.exec(text) ?? [];
+  if (!name) throw new InvalidArgumentError('Write it as "Name: value", in ASCII.');
+  return { ...earlier, [name.toLowerCase()]: value.trim() };
+}

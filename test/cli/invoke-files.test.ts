@@ -10,7 +10,7 @@ const save = (dir: string, ...names) =>
   saveAttachments(
     names.map((name) => ({ name, mediaType: 'text/plain', text: 'new' })),
     dir,
-  ) as string[];
+  ).saved as string[];
 
 test.each([
   ['../../notes.md', 'notes.md'],

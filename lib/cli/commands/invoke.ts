@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
 import { MAX_PAYLOAD_BYTES } from '../../../containers/shared/limits.js';
 import type { Attachment, Progress } from '../../../containers/shared/offering.js';
 import { CONTRACTS } from '../../../containers/shared/protocols.js';
@@ -11,7 +11,7 @@ import { readAttachment, saveAttachments } from '../invoke/files.js';
 import { parseInput } from '../invoke/input.js';
 import { PartialText } from '../invoke/partial-text.js';
 import { Terminal } from '../invoke/questions.js';
-import { addDeployedOptions, parsePort, parseSeconds, tokenOption } from '../options.js';
+import { addDeployedOptions, addHeader, parsePort, parseSeconds, tokenOption } from '../options.js';
 import { printProgress, printResult, type Subcommand } from '../print.js';
 
 interface Options extends DestinationOptions {
@@ -57,7 +57,7 @@ export default function (command: Subcommand) {
         .argParser(parseScopes)
         .implies({ local: true }),
     )
-    .option('--header <header>', 'send "NAME: VALUE" too; repeat it for more', addHeader)
+    .option('--header <header>', 'send "Name: value" too; repeat it for more', addHeader)
     .option('--direct', 'call the runtime, not the gateway')
     .option(
       '--session <name>',
@@ -75,12 +75,6 @@ export default function (command: Subcommand) {
       if (options.examples && skill) command.error('error: --examples runs every skill, so name only the folder');
       await (options.examples ? runExamples(folder, options) : call(skill, folder, options));
     });
-}
-
-function addHeader(text: string, headers?: Record<string, string>): Record<string, string> {
-  const [, name, value = ''] = /^([\w-]+):\s*([ -~]*)$/.exec(text) ?? [];
-  if (!name) throw new InvalidArgumentError('Write it as "NAME: VALUE", in ASCII.');
-  return { ...headers, [name.toLowerCase()]: value };
 }
 
 async function call(skill: string | undefined, folder: string | undefined, options: Options): Promise<void> {
@@ -116,11 +110,17 @@ async function call(skill: string | undefined, folder: string | undefined, optio
       return agent.close();
     });
   const unprinted = partial.finish(output);
-  const saved = options.save ? saveAttachments(attachments, options.save) : undefined;
+  const { saved, error } = options.save ? saveAttachments(attachments, options.save) : {};
   if (options.json || unprinted !== undefined)
-    printResult(options, { ok: true, output: output ?? unprinted, attachments, saved }, () => describe(unprinted));
+    printResult(options, { ok: !error, output: output ?? unprinted, attachments, saved, error }, () =>
+      describe(unprinted),
+    );
   if (!options.json)
     for (const [index, file] of attachments.entries()) printProgress(describeFile(file, saved?.[index]));
+  if (error) {
+    console.error(error);
+    process.exitCode = 1;
+  }
 }
 
 async function runExamples(folder: string | undefined, options: Options): Promise<void> {

@@ -1,13 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { dirname } from 'node:path';
 import { styleText } from 'node:util';
-import { InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
 import { PROTOCOLS } from '../../../containers/shared/protocols.js';
 import { loadProduct, productFilesIn } from '../../product/load.js';
 import { UsageError } from '../../util/errors.js';
 import { describeReport, EXAMPLE_TIMEOUT_SECONDS, junitOf, verify } from '../../verify/index.js';
-import { parseSeconds } from '../options.js';
+import { addHeader, parseSeconds } from '../options.js';
 import { printProgress, printResult, type Subcommand } from '../print.js';
 
 export default function (command: Subcommand) {
@@ -47,15 +46,4 @@ function writeReport(file: string, text: string): void {
   } catch (error) {
     throw new UsageError(`Cannot write the report to ${file}: ${(error as Error).message}`);
   }
-}
-
-function addHeader(text: string, earlier?: Record<string, string>): Record<string, string> {
-  const [, name = '', value = ''] = /^(.*?):\s*(.*)$/.exec(text) ?? [];
-  try {
-    validateHeaderName(name);
-    validateHeaderValue(name, value);
-  } catch {
-    throw new InvalidArgumentError('Write it as "Name: value".');
-  }
-  return { ...earlier, [name.toLowerCase()]: value };
 }

@@ -14,10 +14,14 @@ export function readAttachment(path: string): Attachment {
   return { name: basename(path), mediaType, base64: readFileSync(path, 'base64') };
 }
 
-/** Writes each to a new file in `dir`, and gives its path. One that is only a URL is not fetched, and has none. */
-export function saveAttachments(attachments: readonly Attachment[], dir: string): (string | undefined)[] {
+/**
+ * Writes each to a new file in `dir`, and gives its path. One that is only a URL is not fetched, and has none.
+ * The call has been paid for, so a file that cannot be written is a fault to report, and the rest go on.
+ */
+export function saveAttachments(attachments: readonly Attachment[], dir: string) {
   const copies = new Map<string, number>();
-  return attachments.map(({ base64, text, ...about }) => {
+  const faults: string[] = [];
+  const saved = attachments.map(({ base64, text, ...about }) => {
     const content = base64 === undefined ? text : Buffer.from(base64, 'base64');
     const { name, ext, base } = parse(fileName(about));
     while (content !== undefined) {
@@ -29,11 +33,14 @@ export function saveAttachments(attachments: readonly Attachment[], dir: string)
         writeFileSync(path, content, { flag: 'wx' });
         return path;
       } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+        if ((error as NodeJS.ErrnoException).code === 'EEXIST') continue;
+        faults.push(`Cannot write ${path}: ${(error as Error).message}`);
+        break;
       }
     }
     return undefined;
   });
+  return { saved, error: faults.join('\n') || undefined };
 }
 
 /** The agent chose the name, and MCP gives it as a URI. What is left is no path, hidden file, option or Windows device. */
