@@ -65,7 +65,9 @@ function skillOf(tool: JsonObject, withChild: WithChild<Session>): Skill {
     annotations: { readOnlyHint: fieldsOf(tool.annotations).readOnlyHint === true },
     input: published({ ...inlineRefs(fieldsOf(inputSchema)), type: 'object' }),
     readsConversation: false,
-    output: isRecord(outputSchema) ? published(validSchema(inlineRefs(outputSchema)), () => true) : undefined,
+    output: isRecord(outputSchema)
+      ? published(validSchema(inlineRefs(outputSchema)), (value) => value !== undefined)
+      : undefined,
     async run(input, ctx: RelayContext) {
       assertExact(input);
       const params = { name, arguments: input, _meta: tracing.tracer?.headers() ?? ctx.trace };

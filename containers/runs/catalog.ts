@@ -9,7 +9,7 @@ import {
 } from '../shared/offering.js';
 import { offeredExamples } from './examples.js';
 import { textField } from './plain-schemas.js';
-import { fieldNamesOf, jsonSchemaOf } from './schema.js';
+import { fieldNamesOf, jsonSchemaOf, withNoResult } from './schema.js';
 import type { Agent, RelayContext, Schema, Skill } from './skill.js';
 
 /** What every protocol and every model provider accepts as a tool's name. */
@@ -58,7 +58,7 @@ export class ListedSkill {
       name: this.name,
       description,
       inputSchema: { ...inputSchema, type: 'object' },
-      outputSchema: output && this.#convert(output, 'output'),
+      outputSchema: output && withNoResult(output, this.#convert(output, 'output')),
       examples: offeredExamples(this.name, examples),
       questions: questions && Object.fromEntries(asked),
       durable,

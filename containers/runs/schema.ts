@@ -30,6 +30,18 @@ export function jsonSchemaOf(schema: Schema, side: 'input' | 'output'): JsonSche
   return inlineRefs(schema['~standard'].jsonSchema[side]({ target: 'draft-2020-12' }));
 }
 
+/** JSON Schema cannot say that a whole result is optional. A skill that returns nothing gives null, so that is added. */
+export function withNoResult(output: Schema, listed: JsonSchema): JsonSchema {
+  const { $schema, ...schema } = listed;
+  const verdict = output['~standard'].validate(undefined);
+  // Only the seller's own code makes a verdict late, and it may throw on undefined.
+  if (verdict instanceof Promise) verdict.catch(() => {});
+  const isOptional = 'value' in verdict && !verdict.issues && verdict.value == null;
+  const takesNull =
+    Object.keys(schema).length === 0 || listOf(schema.anyOf).some((one) => fieldsOf(one).type === 'null');
+  return isOptional && !takesNull ? { $schema, anyOf: [schema, { type: 'null' }] } : listed;
+}
+
 /** The same for schemas that take the same values. Defaults are left out, since a function may make them anew. */
 export function fingerprintOf(schema: JsonSchema): string {
   return JSON.stringify(schema, (key, value) => (key === 'default' ? undefined : value));

@@ -134,11 +134,14 @@ async function runTurns(example: ExampleCase, caller: ExampleCaller, { protocol,
     if (answers.size > 0 && !wasAsked) return fault('has answers, but no question was asked.');
     const { text } = result;
     // A server with no structured results answers in text, which may be JSON. So does MCP, for all but an object.
-    const forms = [result.output, text, parseReply(text)];
+    // Only HTTP can carry null. The others give what was streamed in its place, or no text.
+    const mayBeNull = !CONTRACTS[protocol].freeForm && (result.output === '' || result.output === streamed);
+    const forms = [result.output, text, parseReply(text), ...(mayBeNull ? [null] : [])];
     const fits = outputSchema && (await validatorOf(outputSchema));
     const isJsonText =
       result.isJson || (fits && outputSchema.type !== 'object' && result.output === text && !fits(text).valid);
-    const output = isJsonText ? (parseReply(text) ?? text) : result.output;
+    const isNull = mayBeNull && fits?.(null).valid && !fits(text).valid;
+    const output = isNull ? null : isJsonText ? (parseReply(text) ?? text) : result.output;
 
     if (turn.output !== undefined) {
       if (!forms.some((form) => isDeepStrictEqual(form, turn.output)))

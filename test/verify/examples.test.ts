@@ -75,6 +75,33 @@ describe("an agent's examples", () => {
     ]);
   });
 
+  test('show the cause of each failure, and a crash after many of them', async () => {
+    const { findings } = await verifyAgent(
+      `
+      throws: { examples: ['one', 'two'].map((text) => ({ input: { text } })), run({ text }) { throw new Error('Lost ' + text); } },
+      differs: { examples: [...'0123456789'].map((text) => ({ input: { text }, output: 'x' })), run: () => 'y' },
+      crashes: { examples: [{ input: { text: 'a' } }], run() { console.error(new Error('Out of tape')); process.exit(1); } }`,
+      { protocols: ['http'] },
+    );
+    expect(findings[0]?.message).toMatch(/^crashes with .*Out of tape.* at .*Lost one.*Lost two/s);
+  });
+
+  test.each(['mcp', 'a2a', 'http', 'agui'])(
+    'may give nothing over %s, where the output schema allows that',
+    async (protocol) => {
+      const { findings } = await verifyAgent(
+        `
+      optional: { output: z.object({ n: z.number() }).optional(), examples: [{ input: { text: '' } }, { input: { text: 'a' }, output: { n: 1 } }], run: ({ text }) => (text ? { n: 1 } : undefined) },
+      nullable: { output: z.object({ n: z.number() }).nullable(), examples: [{ input: { text: '' }, output: null }, { input: { text: 'a' }, check: (output) => output === null }], run: () => null },
+      writes: { output: z.number().nullish(), examples: [{ input: { text: 'a' } }], run: (_, ctx) => ctx.write('None.') },
+      filled: { output: z.object({ n: z.number() }).default({ n: 0 }), examples: [{ input: { text: 'a' }, output: { n: 0 } }], run() {} },
+      fussy: { output: z.preprocess((text) => text.trim(), z.string()), examples: [{ input: { text: 'a' } }], run: () => ' a' }`,
+        { protocols: [protocol] },
+      );
+      expect(findings).toEqual([]);
+    },
+  );
+
   test('fail when an answer needs the memory of the process that asked', async () => {
     const { findings } = await verifyAgent(
       `asks: {

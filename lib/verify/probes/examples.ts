@@ -115,9 +115,10 @@ export async function runExamples(run: ExampleRun, cases: readonly ExampleCase[]
     const stopPinging = keepPinging(running);
     try {
       // To tell why it failed on a second process, an example would have to run all its repeats again.
-      let fault = await attempt(example, isRepeated(example) ? running : second).catch((error: Error) =>
-        !hasMoved || abort.signal.aborted ? Promise.reject(error) : `failed: ${excerpt(error.message)}`,
-      );
+      let fault = await attempt(example, isRepeated(example) ? running : second).catch((error: Error) => {
+        if (!hasMoved || abort.signal.aborted) throw error;
+        return appendLog(`failed: ${excerpt(error.message)}`, answering, new Set());
+      });
       if (fault && hasMoved) {
         // A gateway may send an MCP answer anywhere, and a run of ours may wait for longer than its microVM lives.
         const list = listsTools || traits.declaresSkills ? faults.failed : faults.forgotten;
@@ -136,9 +137,13 @@ export async function runExamples(run: ExampleRun, cases: readonly ExampleCase[]
         if (excess) faults.oversized.push(`${which} gave ${excess}.`);
       }
     } catch (error) {
-      const failure = `${which} failed: ${excerpt((error as Error).message)}`;
-      faults.failed.push(faults.failed.length === 0 ? await appendLog(failure, running, earlier) : failure);
-      if (!hasConnected || !isAnswer(error)) break;
+      const failure = await appendLog(`${which} failed: ${excerpt((error as Error).message)}`, running, earlier);
+      if (!hasConnected || !isAnswer(error)) {
+        // What ends the run comes first, since a long list is cut short.
+        faults.failed.unshift(failure);
+        break;
+      }
+      faults.failed.push(failure);
     } finally {
       const silence = await stopPinging();
       if (silence) faults.blocked.push(`During ${which}, ${silence}`);
@@ -185,12 +190,13 @@ function keepPinging({ url, headers, timeoutMs = PROBE_TIMEOUT_MS }: RunningServ
   };
 }
 
-/** Callers are not told why a skill threw, but its log says. Its `earlier` lines are about our probes. */
+/** Callers are not told why a skill threw, but its log says. Its `earlier` lines are about our probes, or have been shown. */
 async function appendLog(failure: string, { url, launch }: RunningServer, earlier: Set<string>): Promise<string> {
   if (!launch) return failure;
   // The line may be written after the reply, but is out by the next one.
   await new Prober({ url, timeoutMs: 1000 }).send({ path: PING_PATH }).catch(() => {});
   const printed = launch.output().split('\n');
   const lines = printed.filter((line) => !earlier.has(line));
+  for (const line of lines) earlier.add(line);
   return lines.length > 0 ? withOutput(failure.replace(/\.$/, ''), lines.join('\n')) : failure;
 }
