@@ -53,9 +53,11 @@ export function readPyproject(dir: string): Record<'project' | 'tool', JsonObjec
 }
 
 /** By name, the `MODULE:FUNCTION` of each command that a folder's `pyproject.toml` declares. */
-export function scriptsIn(dir: string): [name: string, target: unknown][] {
+export function scriptsIn(dir: string): [name: string, target: string][] {
   const { project, tool } = readPyproject(dir);
-  return Object.entries({ ...fieldsOf(fieldsOf(tool.poetry).scripts), ...fieldsOf(project.scripts) });
+  const scripts = Object.entries({ ...fieldsOf(fieldsOf(tool.poetry).scripts), ...fieldsOf(project.scripts) });
+  // Poetry also takes a table.
+  return scripts.map(([name, to]) => [name, stringOf(fieldsOf(to).reference ?? fieldsOf(to).callable ?? to) ?? '']);
 }
 
 export function parseToml(name: string, text: string): JsonObject {

@@ -12,8 +12,6 @@ import { type Host, type Trial, tryProgram } from './trial.js';
 /** A folder of samples may hold hundreds. */
 const MAX_TRIED = 5;
 const STDIO_ARGUMENTS = [[], ['stdio'], ['--transport', 'stdio']];
-const NEEDS_REAL_VALUES =
-  'If it needs real credentials to start, declare them under env, put them in .env, and run "hireable lock --env-file .env".';
 const OTHER_LANGUAGES = [
   'dockerfile:PATH or image:URI serves any other language. init finds a Dockerfile that you add here.',
   'a2a:URL serves an A2A agent that runs elsewhere.',
@@ -51,8 +49,7 @@ export async function chooseSource(dir: string, host: Host): Promise<Partial<Tri
   const [only, ...rivals] = trials.filter(({ fault = '' }) => !/\bcode 0\b/.test(fault));
   if (only && !only.fault && rivals.length === 0 && programs.length <= MAX_TRIED) return only;
   // A project's one command is what it serves, even if that does not start without its vendor's service.
-  if (only && programs.length === 1 && project.scripts.has(only.guess.value))
-    return { ...only, report: `${only.report}\n${NEEDS_REAL_VALUES}` };
+  if (only && programs.length === 1 && project.scripts.has(only.guess.value)) return only;
 
   const untried = [...programs.slice(MAX_TRIED), ...rest].map(([guess]) => spell(guess));
   const lines = ['It is not clear what this folder serves.', ...trials.map(({ report }) => report)];

@@ -17,6 +17,8 @@ export interface Guess {
   readonly readsPort?: boolean;
   /** Those that it does not start without. */
   readonly variables?: readonly string[];
+  /** Whether it was tried, and did not start. */
+  readonly hasFailed?: boolean;
   readonly models?: readonly string[];
   /** The text of an agent that is yet to be written, around one on a framework. */
   readonly adapted?: (description: string) => string;

@@ -13,6 +13,8 @@ export interface Scaffolded {
   readonly written: string[];
   /** Files that were there already, and were left as they are. */
   readonly kept: string[];
+  /** Present if the server did not start: the variables that it asked for. */
+  readonly lacks?: readonly string[];
 }
 
 /** Writes the files that the project in `dir` lacks. */
@@ -47,7 +49,7 @@ export async function scaffold(
       '.gitignore': completeGitignore(join(dir, '.gitignore')),
     };
     for (const [name, isWritten] of Object.entries(completed)) result[isWritten ? 'written' : 'kept'].push(name);
-    return result;
+    return answers?.hasFailed ? { ...result, lacks: answers.variables ?? [] } : result;
   } catch (error) {
     // A product file that does not load would stop the next try from asking again.
     for (const name of result.written) rmSync(join(dir, name));

@@ -64,7 +64,7 @@ export async function tryProgram(dir: string, program: Program, host: Host): Pro
       variables.push(lacking);
     }
   }
-  return { guess: failed, fault: shown, report: `${spell(plain)} failed. ${shown}` };
+  return { guess: { ...failed, hasFailed: true }, fault: shown, report: `${spell(plain)} failed. ${shown}` };
 }
 
 /** A server that has answered on one protocol is still in doubt if it answers on another's port too. */

@@ -48,6 +48,7 @@ test.each([
 });
 
 const FAST_MCP = 'from fastmcp import FastMCP\nmcp = FastMCP()\nif __name__ == "__main__":\n    mcp.run';
+const IMPORTED_MCP = 'from fastmcp import FastMCP\nmcp = FastMCP()\ndef main(): mcp.run()';
 
 test.each([
   ['stdio:./tides.py mcp', { 'tides.py': `${FAST_MCP}()`, 'test_tides.py': 'import tides\nmain()' }],
@@ -60,6 +61,31 @@ test.each([
       'src/tides/__init__.py': 'from .server import (\n    main,\n)',
       'src/tides/server.py': `${FAST_MCP}()`,
       'src/tides/reset.py': 'def main(): ...',
+    },
+  ],
+  ...[
+    '\uFEFFfrom app.server import mcp\r',
+    'from app import util, \\\n  server',
+    'from app import(  # noqa (x)\n  server,\n)',
+    'try: from app.server import *\nexcept ImportError: pass',
+    'from whole.cli import main',
+    'import_module("app.server:mcp")',
+  ].map((imports): [string, Record<string, string>] => [
+    'stdio:./api/app/main.py mcp',
+    {
+      'api/app/__init__.py': '',
+      'api/app/main.py': `${imports}\nmain()`,
+      'api/app/server.py': IMPORTED_MCP,
+      'api/whole/__init__.py': IMPORTED_MCP,
+      'api/app/reset.py': '"""\nimport server\n"""\nimport os as server\nreset()',
+    },
+  ]),
+  [
+    'stdio:tides mcp',
+    {
+      'pyproject.toml': '[tool.poetry.scripts]\ntides = { reference = "tides:main", type = "console" }',
+      'lib/tides/__init__.py': IMPORTED_MCP,
+      'lib/tides.py': '',
     },
   ],
 ])('in a Python project, %s is the one program to try', (expected, files) => {

@@ -322,6 +322,39 @@ test('lock pins the packages that no uv.lock holds, and both images', async () =
   });
 });
 
+test('a requirement on a branch gets a warning, even after lock, and one on a commit gets none', async () => {
+  const cwd = folder({ 'pyproject.toml': manifest('moon'), 'src/moon/__init__.py': '' });
+  const git = 'git init -qb main && git add . && git -c user.name=a -c user.email=a@b commit -qma';
+  const commit = await run('sh', ['-c', `${git} && git rev-parse HEAD`], { cwd });
+  const warningsAt = async (revision: string) => {
+    const dir = server('', { 'requirements.txt': `moon @ git+file://${cwd}@${revision}` });
+    await json(['lock', dir]);
+    return (await buildApp(loadProduct(dir))).warnings;
+  };
+  expect(await warningsAt('main')).toEqual([expect.stringContaining('No file fixes the commit of moon')]);
+  expect(await warningsAt(commit)).toEqual([]);
+});
+
+test('a server that signs in as it starts goes from init to build by the steps that init names', async () => {
+  const dir = folder({
+    'main.py': `import os, sys
+key = os.getenv("VENDOR_KEY") or sys.exit("Set VENDOR_KEY.")
+if key != "real-key": sys.exit("The vendor refused.")
+from mcp.server.mcpserver import MCPServer
+mcp = MCPServer("tides")
+mcp.tool("high", description="High tide.")(lambda: "noon")
+mcp.run()`,
+    'requirements.txt': 'mcp-server-time==2026.10.19',
+    '.env': 'VENDOR_KEY=real-key',
+  });
+  const { stdout } = await hireable(['init', dir, '--yes', '--no-install', '--source', 'stdio:./main.py']);
+  expect(stdout).toMatch(/real values for VENDOR_KEY in \.env.*lock --env-file \.env && npx hireable build/s);
+  appendFileSync(join(dir, 'hireable.yaml'), IMAGES);
+  const { recorded } = await json(['lock', dir, '--env-file', join(dir, '.env')]);
+  expect(recorded.offering.skills).toMatchObject([{ name: 'high' }]);
+  await json(['build', dir, '--out', folder()]);
+});
+
 test('a wheel in a folder that was built anew under the same version ships', async () => {
   const dir = server('', { 'requirements.txt': '--no-index\n--find-links wheels\ntides==1.0', 'wheels/.keep': '' });
   for (const code of ['HIGH = 1', 'HIGH = 2']) {
@@ -357,7 +390,7 @@ test.each([
   [
     'a package with no arm64 wheel',
     () => server('', { 'requirements.txt': 'intel-cmplr-lib-rt' }),
-    'image',
+    'lock',
     /intel-cmplr-lib-rt has no wheel for linux\/arm64.*Dockerfile/,
   ],
   [
@@ -369,7 +402,7 @@ test.each([
   ['a base with no Node', () => server('', {}, { settings: `image: { base: '${PYTHON}' }` }), 'to', /set image\.node/],
   ['a base with no Python', () => server('', {}, { settings: `image: { base: '${NODE}' }` }), 'to', /no python3\.13/],
 ])('%s is an error that says so', async (_, project, how, message) => {
-  const args = { build: ['build', '--out', folder()], image: ['image'], to: ['image', '--to', `oci:${folder()}/i`] };
+  const args = { build: ['build', '--out', folder()], lock: ['lock'], to: ['image', '--to', `oci:${folder()}/i`] };
   const { code, stderr } = await hireable([...args[how], project()]);
   expect(stderr).toMatch(message);
   expect(code).not.toBe(0);

@@ -1,7 +1,6 @@
 // `server` and `stdio` sources in Python, which ship as they are.
 import { existsSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, posix } from 'node:path';
-import { stringOf } from '../../../containers/shared/json.js';
 import { PYTHON_PATHS } from '../../../containers/shared/python.js';
 import { APP_DIR } from '../../oci/settings.js';
 import { manifestOf, type Product, startsWithPython } from '../../product/product.js';
@@ -40,7 +39,7 @@ export async function packPython(
   const home = realpathSync(project.dir);
   const python = await findInterpreter(version);
   const resolution = await resolvePackages(product, project, entry);
-  const { folders, unpinned } = resolution;
+  const { folders } = resolution;
   const part = resolution.packages.length > 0 ? await packPackages(python, resolution, home) : undefined;
   const packagesDir = part && join(part.dir, PYTHON_PATHS.packages);
 
@@ -55,14 +54,11 @@ export async function packPython(
   const run = target ? ['-c', target.code] : own.entry && moduleRun(own.entry);
   const program = { entry: start, cwd: own.entry ? placeOf(home) : '.', python: { version, ...(run && { run }) } };
   const { inputs } = await bundleApp(product, outDir, { program });
-  const warning =
-    `No file fixes the version of ${unpinned.slice(0, 3).join(', ')}${unpinned.length > 3 ? ' and others' : ''}, ` +
-    'so another machine may build another image. Run `hireable lock` or `uv lock`, and commit the result.';
   return {
     inputs: [...inputs, ...own.imported],
     own: {
       ...own,
-      warnings: [...own.warnings, ...(unpinned.length > 0 ? [warning] : [])],
+      warnings: [...own.warnings, ...resolution.warnings],
       watched: [
         ...own.watched,
         ...resolution.watched,
@@ -96,7 +92,7 @@ export async function packPython(
 function commandTarget(name: string, folders: readonly string[], packagesDir: string | undefined) {
   const declared = folders.flatMap(scriptsIn);
   const commands = new Map([...(packagesDir ? commandsIn(packagesDir) : []), ...declared.reverse()]);
-  const [, module, callable] = /^([\w.]+)\s*:\s*([\w.]+)/.exec(stringOf(commands.get(name)) ?? '') ?? [];
+  const [, module, callable] = /^([\w.]+)\s*:\s*([\w.]+)/.exec(commands.get(name) ?? '') ?? [];
   if (!module) {
     throw new UsageError(
       `Neither the Python project in ${folders[0]} nor a package that it needs has a command "${name}", ` +

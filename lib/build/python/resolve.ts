@@ -1,6 +1,6 @@
 // Which packages a project needs. uv answers in the format of pylock.toml (PEP 751), once for every platform.
 import { existsSync, realpathSync } from 'node:fs';
-import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, posix, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { fieldsOf, type JsonObject, listOf } from '../../../containers/shared/json.js';
 import { readLock } from '../../product/lock.js';
@@ -19,8 +19,8 @@ export interface Resolution {
   readonly folders: readonly string[];
   /** The version of each package, as a constraint, where no uv.lock holds them. */
   readonly pins?: readonly string[];
-  /** The packages whose version no file fixes. */
-  readonly unpinned: readonly string[];
+  /** Of packages that no file fixes. */
+  readonly warnings: readonly string[];
   readonly watched: readonly string[];
 }
 
@@ -35,14 +35,8 @@ export function resolvePackages(product: Product, project: PythonProject, entry:
   });
 }
 
-/** The newest versions that the project allows, for the lock. Nothing, where uv.lock holds them. */
-export async function pinPackages(product: Product): Promise<string[] | undefined> {
-  const { python, source } = product;
-  const pins = python && 'entry' in source ? (await resolveWith([], product, python, source.entry)).pins : undefined;
-  return pins?.length ? [...pins] : undefined;
-}
-
-async function resolveWith(locked: readonly string[], product: Product, project: PythonProject, entry: string) {
+/** `locked` are constraints. */
+export async function resolveWith(locked: readonly string[], product: Product, project: PythonProject, entry: string) {
   const { dir: cwd, version } = project;
   const above = projectFoldersFrom(cwd, product.dir);
   const lockDir = lockFolderOf(cwd, above);
@@ -74,19 +68,39 @@ async function resolveWith(locked: readonly string[], product: Product, project:
     [archive, sdist, ...listOf(wheels)].flatMap(localFile),
   );
   const watched = [...manifests, ...lists, ...files, ...inputs.filter(isAbsolute)];
-  if (lockDir) return { packages, folders, unpinned: [], watched };
+  if (lockDir) return { packages, folders, warnings: [], watched };
 
   const indexed = packages.filter(({ sdist, wheels }) => sdist || wheels) as Record<string, string>[];
   const stated = [...lists, join(cwd, 'pyproject.toml')].filter(existsSync).map(readRequirements);
   const exact = [...stated, ...locked].join('\n').matchAll(/([\w.-]+)\s*(?:\[[^\]]*\]\s*)?==(?!\s*[\w.]*\*)/g);
   const fixed = new Set([...exact].map(([, name = '']) => normalizeName(name)));
+  const unpinned = [...new Set(indexed.map(({ name = '' }) => name))].filter((name) => !fixed.has(name));
+  const moving = packages.filter((each) => mayMove(each, stated.join())).map(({ name }) => String(name));
   return {
     packages,
     folders,
     pins: indexed.map(({ name, version, marker }) => `${name}==${version}${marker ? ` ; ${marker}` : ''}`),
-    unpinned: [...new Set(indexed.map(({ name = '' }) => name))].filter((name) => !fixed.has(name)),
+    warnings: [
+      ...unfixed('version', unpinned, 'Run `hireable lock` or `uv lock`, and commit the result.'),
+      ...unfixed('commit', moving, 'Name a commit in its URL, or run `uv lock`: hireable.lock holds no URL.'),
+    ],
     watched,
   };
+}
+
+/** Whether it comes from a branch or a tag, or from an archive that is known by no version, commit or hash. */
+function mayMove({ vcs, archive, version }: JsonObject, stated: string): boolean {
+  const { 'commit-id': commit, 'requested-revision': revision } = fieldsOf(vcs);
+  if (typeof commit === 'string')
+    return !/^[\da-f]{7,}$/.test(String(revision)) || !commit.startsWith(String(revision));
+  const { url, hashes } = fieldsOf(archive);
+  if (typeof url !== 'string' || url.startsWith('file:') || /[\da-f]{40}/.test(url)) return false;
+  return !posix.basename(url).includes(String(version)) && !stated.includes(String(fieldsOf(hashes).sha256));
+}
+
+function unfixed(what: string, names: readonly string[], fix: string): string[] {
+  const some = names.slice(0, 3).join(', ') + (names.length > 3 ? ' and others' : '');
+  return some ? [`No file fixes the ${what} of ${some}, so another machine may build another image. ${fix}`] : [];
 }
 
 /** As PyPI compares names. */

@@ -33,13 +33,25 @@ export default function (command: Subcommand) {
         install: options.install ? installOnce : undefined,
       });
       if (options.install && result.written.includes('package.json')) install('The files are written.');
-      printResult(options, result, ({ written, kept }) =>
+      const steps = [
+        options.install ? [] : `${installer} install`,
+        result.lacks?.length ? 'npx hireable lock --env-file .env' : [],
+        'npx hireable build',
+      ].flat();
+      printResult(options, result, ({ written, kept, lacks }) =>
         [
           ...written.map((file) => `wrote  ${file}`),
           ...kept.map((file) => `kept   ${file}`),
           '',
-          `Next${dir === '.' ? '' : `, in ${dir}`}: ${options.install ? '' : `${installer} install && `}npx hireable build`,
+          ...(lacks ? [adviceOn(lacks)] : []),
+          `Next${dir === '.' ? '' : `, in ${dir}`}: ${steps.join(' && ')}`,
         ].join('\n'),
       );
     });
+}
+
+function adviceOn(lacks: readonly string[]): string {
+  return lacks.length > 0
+    ? `The server does not start with placeholders. Put real values for ${lacks.join(', ')} in .env, and declare any other that it needs under env in hireable.yaml.`
+    : 'The server did not start, and its output above says why. If it needs real credentials, declare them under env in hireable.yaml, put them in .env, and run `npx hireable lock --env-file .env`.';
 }

@@ -28,7 +28,7 @@ export default function (command: Subcommand) {
       const product = loadProduct(location);
       const upstream = upstreamOf(product);
       const old = readLock(product);
-      const pinPackages = async () => (await import('../../build/python/resolve.js')).pinPackages(product);
+      const pinPackages = async () => (await import('../../build/python/pin.js')).pinPackages(product);
 
       const images: Lock = {};
       for (const { name, lockKey } of pulledImagesOf(product))
