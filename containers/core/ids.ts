@@ -1,17 +1,24 @@
 import { openSync, readSync } from 'node:fs';
 
-const bytes = Buffer.alloc(16);
+const ID_BYTES = 16;
+const pool = Buffer.alloc(16 * ID_BYTES);
+let used = 0;
+let drawnAt = 0;
 let urandom: number | undefined;
 
 /**
- * 128 unguessable bits. They come from the kernel each time: the platform may restore many sessions from one snapshot,
- * and any generator or pool inside the process would then give them all the same ids.
+ * 128 unguessable bits, which came from the kernel in this very millisecond. The platform may restore many sessions from
+ * one snapshot, and any generator or lasting pool inside the process would then give them all the same ids.
  */
 export function newId(): string {
   if (process.platform === 'win32') return crypto.randomUUID();
-  urandom ??= openSync('/dev/urandom', 'r');
-  readSync(urandom, bytes, 0, bytes.length, null);
-  return bytes.toString('hex');
+  const now = Date.now();
+  if (now !== drawnAt || used === pool.length) {
+    readSync((urandom ??= openSync('/dev/urandom', 'r')), pool, 0, pool.length, null);
+    [used, drawnAt] = [0, now];
+  }
+  used += ID_BYTES;
+  return pool.toString('hex', used - ID_BYTES, used);
 }
 
 /** An id that is the same for the same parts, and cannot be guessed without them. */

@@ -1,3 +1,4 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { failureOf, refusal, SetupError } from '../core/errors.js';
 import { log } from '../core/log.js';
 import { type Tracer, tracing } from '../core/tracing.js';
@@ -76,7 +77,9 @@ export class Attempt implements Actions, ScopeOwner {
       const work = () => this.#root.run(() => this.#skill.definition.run(input, ctx));
       const result = await (this.#span ? this.#span.within(work) : work());
       if (this.#hasLeft(this.#root)) return this.#wentOn(host);
-      const output = await this.#checked(result);
+      const verdict = this.#skill.definition.output?.['~standard'].validate(result) ?? { value: result };
+      // Each promise is dear while a scope is followed.
+      const output = this.#outputOf('then' in verdict ? await verdict : verdict);
       const tally = this.#root.finish();
       for (const late of [this.#run.late, this.#root.takeLate()]) if (late) addTo(tally, late);
       this.#end({ type: 'completed', output, tally, mcpResult: this.#mcpResult });
@@ -234,9 +237,8 @@ export class Attempt implements Actions, ScopeOwner {
     return (this.#lazyReplay ??= new Replay(this.#run, this.#root));
   }
 
-  async #checked(output: unknown): Promise<unknown> {
-    const { name, definition } = this.#skill;
-    const result = (await definition.output?.['~standard'].validate(output)) ?? { value: output };
+  #outputOf(result: StandardSchemaV1.Result<unknown>): unknown {
+    const { name } = this.#skill;
     if (!result.issues) return toJson(result.value, `The result of skill "${name}"`) ?? null;
     const places = result.issues.map((issue) => pathOf(issue) || 'its root').join(', ');
     throw new SetupError(`The result of skill "${name}" does not match its output schema at ${places}.`);

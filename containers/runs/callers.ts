@@ -53,7 +53,8 @@ export interface Ties {
  */
 export function ownerOf({ caller, session }: Origin, { conversationId, sharedSession }: Ties): string | undefined {
   const secret = [sharedSession ? undefined : session, conversationId].find((id) => id && isUnguessable(id));
-  return caller || secret ? JSON.stringify([caller?.id, session, secret]) : undefined;
+  // Only the last part can hold a line break.
+  return caller || secret ? `${caller && JSON.stringify(caller.id)}\n${session ?? ''}\n${secret ?? ''}` : undefined;
 }
 
 /** The id of the run that a message starts, however often and wherever it is sent. */

@@ -26,7 +26,7 @@ export interface ReplayedRun extends RunState {
   readonly replaysTo: number;
   send(output: PartialOutput): void;
   /** Resolves once the events are on record, or the attempt has been stopped. */
-  record(attempt: ScopeOwner, events: readonly RunEvent[], cause?: unknown): Promise<void>;
+  record(attempt: ScopeOwner, events: readonly RunEvent[], cause?: unknown): Promise<unknown>;
 }
 
 /** The steps, questions and text of one attempt. What the run has on record is handed back, and the rest is recorded. */

@@ -4,11 +4,13 @@ import type { Run } from './run.js';
 /** The runs that an instance keeps in memory. Past the limits the oldest go, but never one that is active. */
 export class Retained {
   readonly #entries = new Map<string, { readonly run: Run; bytes: number }>();
+  /** The ids of runs that opened a conversation, by its id. */
+  readonly #openers = new Map<string, string>();
   #bytes = 0;
 
   constructor(
     private readonly limits: Limits,
-    private readonly active: ReadonlySet<Run>,
+    private readonly isActive: (run: Run) => boolean,
   ) {}
 
   get(id: string): Run | undefined {
@@ -16,15 +18,20 @@ export class Retained {
     return run && run.start.expiresAt > Date.now() ? run : undefined;
   }
 
+  openerOf(conversationId: string): Run | undefined {
+    return this.get(this.#openers.get(conversationId) ?? '');
+  }
+
   all(): Run[] {
     return [...this.#entries.keys()].flatMap((id) => this.get(id) ?? []);
   }
 
-  add(run: Run): void {
+  add(run: Run, isOpener = false): void {
     if (this.#entries.get(run.id)?.run === run) return;
     this.remove(run.id);
     this.#entries.set(run.id, { run, bytes: 0 });
-    if (!this.active.has(run)) this.reweigh(run);
+    if (isOpener) this.#openers.set(run.start.conversation.id, run.id);
+    if (!this.isActive(run)) this.reweigh(run);
   }
 
   reweigh(run: Run): void {
@@ -39,12 +46,16 @@ export class Retained {
 
     for (const { run: oldest } of this.#entries.values()) {
       if (this.#entries.size <= this.limits.retainedRuns && this.#bytes <= this.limits.retainedBytes) break;
-      if (oldest !== run && !this.active.has(oldest)) this.remove(oldest.id);
+      if (oldest !== run && !this.isActive(oldest)) this.remove(oldest.id);
     }
   }
 
   remove(id: string): void {
-    this.#bytes -= this.#entries.get(id)?.bytes ?? 0;
+    const entry = this.#entries.get(id);
+    if (!entry) return;
+    const conversationId = entry.run.start.conversation.id;
+    if (this.#openers.get(conversationId) === id) this.#openers.delete(conversationId);
+    this.#bytes -= entry.bytes;
     this.#entries.delete(id);
   }
 }

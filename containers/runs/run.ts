@@ -1,5 +1,5 @@
 import { failureOf, refusal } from '../core/errors.js';
-
+import { tracing } from '../core/tracing.js';
 import { acceptAnswer } from './accept.js';
 import { Attempt } from './attempt.js';
 import type { Billing } from './billing.js';
@@ -10,11 +10,12 @@ import type { ReplayedRun } from './replay.js';
 import { type Answer, type Origin, type PartialOutput, type RunEvent, type RunStart, RunState } from './run-state.js';
 import type { ScopeOwner } from './scope.js';
 import type { Caller, Message } from './skill.js';
+import { soon } from './soon.js';
 
 /** What a run needs of the instance that it is on. */
 export interface RunHost extends ContextHost {
   /** The runs that have an attempt in this process, at work or parked. */
-  readonly active: Set<Run>;
+  active: Set<Run>;
   readonly hasRoom: boolean;
   readonly billing?: Billing;
   /** Called when a run has ended or begun to wait, on the one instance that put this on record. */
@@ -132,7 +133,8 @@ export class Run extends RunState implements ReplayedRun {
     this.attempt = attempt;
     this.replaysTo = this.checkpoint;
     this.host.active.add(this);
-    setImmediate(() => void attempt.perform(input, this.host));
+    // A traced run needs the async context of its own request.
+    (tracing.tracer ? setImmediate : soon)(() => void attempt.perform(input, this.host));
     return attempt;
   }
 
@@ -144,8 +146,8 @@ export class Run extends RunState implements ReplayedRun {
     for (const listener of this.listeners) listener(output);
   }
 
-  async record(attempt: ScopeOwner, events: readonly RunEvent[], cause?: unknown): Promise<void> {
-    await this.commit(events, () => this.attempt === attempt, cause);
+  record(attempt: ScopeOwner, events: readonly RunEvent[], cause?: unknown): Promise<unknown> {
+    return this.commit(events, () => this.attempt === attempt, cause);
   }
 
   protected callerFor(_attempt: () => Attempt): Caller | undefined {
@@ -204,7 +206,8 @@ export class Run extends RunState implements ReplayedRun {
   protected dropAttempt(): void {
     const { attempt } = this;
     this.attempt = undefined;
-    this.host.active.delete(this);
+    // Each table that a set outgrows points to its next, so one old set would carry every run into the old generation.
+    if (this.host.active.delete(this) && this.host.active.size === 0) this.host.active = new Set();
     clearTimeout(this.#patience);
     attempt?.stop();
   }

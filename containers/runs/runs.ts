@@ -26,6 +26,8 @@ export interface RunRequest extends InputRequest {
   readonly sharedSession?: boolean;
   /** A request with the same key in the same conversation gets the first one's run. */
   readonly repeatKey?: string;
+  /** Whether the conversation's id was made for this request, so that none can repeat it before its reply. */
+  readonly opens?: boolean;
   /** Whether `list` finds the run from other instances too. */
   readonly listed?: boolean;
   /** What a conversation that is new starts with, by skill. */
@@ -37,7 +39,7 @@ export type Observer = (run: Run, cause: unknown) => void;
 
 /** Starts runs, and finds them again for the callers who may see them. */
 export class Runs implements ConversationHost {
-  readonly active = new Set<Run>();
+  active = new Set<Run>();
   readonly observers: Observer[] = [];
   billing?: Billing;
   getToken?: GetToken;
@@ -59,7 +61,7 @@ export class Runs implements ConversationHost {
     readonly store: RunStore,
     readonly dimensions?: readonly string[],
   ) {
-    this.#retained = new Retained(limits, this.active);
+    this.#retained = new Retained(limits, (run) => this.active.has(run));
     this.conversations = new Conversations(this, store);
   }
 
@@ -81,6 +83,9 @@ export class Runs implements ConversationHost {
   start(request: RunRequest): Promise<Run> {
     const { skill, origin, conversationId, repeatKey } = request;
     if (!repeatKey || !conversationId) return this.#start(newId(), request);
+    if (request.opens && !skill.stored) return this.#open(request);
+    const opener = this.#retained.openerOf(conversationId);
+    if (opener?.messages[0]?.id === repeatKey && isVisible(opener, origin)) return this.#repeat(opener.id, request);
     return this.#startOnce(repeatedRunId(conversationId, repeatKey, origin, skill.stored), request);
   }
 
@@ -146,6 +151,13 @@ export class Runs implements ConversationHost {
     while ((this.busy || this.#admitting > 0) && Date.now() < deadline)
       await new Promise((wake) => setTimeout(wake, 20));
     await Promise.allSettled(Array.from(this.active, (run) => run.interrupt()));
+  }
+
+  /** It gets a random id, since a derived one would load node:crypto for an instance's first reply. */
+  async #open(request: RunRequest): Promise<Run> {
+    const run = await this.#start(newId(), request);
+    this.#retained.add(run, run.admitted);
+    return run;
   }
 
   /** Requests for one id take turns, so that each but the first finds the run there. */

@@ -21,6 +21,9 @@ export interface Following {
 
 /** One request and its reply, which is either one JSON value or a stream of server-sent events. */
 export class Exchange {
+  /** Those that have just asked to be kept alive. Most are over within a millisecond, and so need no timer. */
+  static readonly #recent: Exchange[] = [];
+
   /** The parsed JSON of a POST. */
   body: unknown;
   origin: Origin = { trace: {} };
@@ -28,7 +31,7 @@ export class Exchange {
   readonly share: Share;
   readonly #outbox: Outbox;
   #streaming = false;
-  #keepAlive: NodeJS.Timeout | undefined;
+  #keptAlive = false;
   #willStream = false;
 
   constructor(
@@ -71,15 +74,23 @@ export class Exchange {
    * of them begins the reply, with status 200, so the protocol says here which of the two it will be.
    */
   keepAlive(asStream: boolean): void {
-    const { response } = this;
     this.#willStream ||= asStream;
-    if (this.#keepAlive || this.closed) return;
-    this.#keepAlive = setInterval(() => {
+    if (this.#keptAlive) return;
+    this.#keptAlive = true;
+    if (Exchange.#recent.push(this) > 1) return;
+    setTimeout(() => {
+      for (const exchange of Exchange.#recent.splice(0)) if (!exchange.closed) exchange.#startKeepAlive();
+    });
+  }
+
+  #startKeepAlive(): void {
+    const { response } = this;
+    const timer = setInterval(() => {
       if (this.#willStream) this.openStream();
       if (!response.headersSent) response.writeHead(200, { 'content-type': 'application/json' });
       this.#outbox.write(this.#streaming ? ':\n\n' : ' ');
     }, KEEP_ALIVE_MS);
-    response.once('close', () => clearInterval(this.#keepAlive));
+    response.once('close', () => clearInterval(timer));
   }
 
   /** Sends an event. The first one makes the reply a stream. */
@@ -123,15 +134,15 @@ export class Exchange {
   }
 
   /** Waits until the listener has heard the run out, or the caller goes or is cut off. */
-  async follow(run: Run, { listener, cancelOnDisconnect, until }: Following = {}): Promise<void> {
+  follow(run: Run, { listener, cancelOnDisconnect, until }: Following = {}): Promise<unknown> {
     const over = () => (until === 'ends' ? run.ended : run.status !== 'working');
-    if (over()) return;
-    const disconnected = await new Promise<boolean>((resolve) => {
+    if (over()) return Promise.resolve();
+    return new Promise((resolve) => {
       const finish = (gone: boolean) => {
         unsubscribe();
         unwatch();
         backlog?.clear();
-        resolve(gone);
+        resolve(gone && cancelOnDisconnect && !over() && run.cancel());
       };
       const unwatch = this.onDisconnect(() => finish(true));
       const deliver: Listener = (event) => {
@@ -141,6 +152,5 @@ export class Exchange {
       const backlog: Backlog | undefined = listener && new Backlog(deliver, this.#outbox, this.inFlight, this.share);
       const unsubscribe = run.subscribe(backlog ? (event) => backlog.push(event) : deliver);
     });
-    if (disconnected && cancelOnDisconnect && !over()) await run.cancel();
   }
 }

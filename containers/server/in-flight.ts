@@ -47,7 +47,7 @@ export class InFlight {
 
   constructor(
     readonly limits: Limits,
-    private readonly active: ReadonlySet<Run>,
+    private readonly runs: { readonly active: ReadonlySet<Run> },
   ) {}
 
   /** Adds to a request, and says whether there is room for it. Callers who have stalled make way. */
@@ -133,7 +133,7 @@ export class InFlight {
   #fits(share: Share): boolean {
     let total = 0;
     for (const other of this.#shares) total += bytesOf(other);
-    for (const run of this.active) {
+    for (const run of this.runs.active) {
       const input = this.#inputs.get(run);
       if (input && input.share.deref()?.released !== false) total += input.bytes;
     }

@@ -57,7 +57,7 @@ export function createAgentServer(
 ): Server {
   const { path: callPath, sessionHeader } = CONTRACTS[protocol];
   const local = !['', 'logs'].includes(process.env[ENV.local] ?? '');
-  const inFlight = new InFlight(runs.limits, runs.active);
+  const inFlight = new InFlight(runs.limits, runs);
   const listed = process.env[ENV.headers]?.toLowerCase().match(/[\w-]+/g) ?? undefined;
 
   async function route(exchange: Exchange): Promise<void> {
@@ -78,7 +78,7 @@ export function createAgentServer(
         exchange.origin = { caller: await authenticate(headers.authorization), workloadToken, ...exchange.origin };
       }
       await readBody(exchange);
-      return tracer ? spanOf(exchange, tracer).within(() => view.post(exchange)) : view.post(exchange);
+      return await (tracer ? spanOf(exchange, tracer).within(() => view.post(exchange)) : view.post(exchange));
     }
     if (path === PING_PATH) return answerPing(exchange, runs, await agent.isBusy?.(), view.hold, tracer);
     if (await view.other?.(exchange, path)) return;

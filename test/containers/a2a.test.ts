@@ -106,6 +106,17 @@ test('a repeated message id in one context gives the same task, and a repeated a
   expect((await send({ ...first, contextId: 'another' })).id).not.toBe(tasks[0].id);
 });
 
+test('a message that opened a context is a repeat there too, but not for another session', async () => {
+  const first = { messageId: 'opener', metadata: { skill: 'echo' } };
+  const { id, contextId } = await send(first);
+  const again = { message: message({ ...first, contextId }) };
+
+  expect((await rpc('SendMessage', again)).result.task.id).toBe(id);
+  expect((await rpc('SendMessage', again, { [SESSION_HEADER]: 'another' })).result.task.id).not.toBe(id);
+  expect((await send({ ...first, contextId, messageId: 'next' })).id).not.toBe(id);
+  expect((await send(first)).id).not.toBe(id);
+});
+
 test.each(['echo', 'order'])(
   "other work for %s under a used message id does not get the first one's task",
   async (skill) => {

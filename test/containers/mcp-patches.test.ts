@@ -37,13 +37,14 @@ test("the SDK makes a Response, and no call loads Node's Request or Response", a
     'io.modelcontextprotocol/protocolVersion': '2026-07-28',
     'io.modelcontextprotocol/clientCapabilities': {},
   };
-  const call = (version: string, more = {}) =>
+  const call = (version: string, more = {}, method = 'tools/call') =>
     server.post(
-      { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'probe', arguments: {}, ...more } },
-      { 'mcp-protocol-version': version, 'mcp-method': 'tools/call', 'mcp-name': 'probe' },
+      { jsonrpc: '2.0', id: 1, method, params: { name: 'probe', arguments: {}, ...more } },
+      { 'mcp-protocol-version': version, 'mcp-method': method, 'mcp-name': 'probe' },
     );
 
   expect(/new Response\(|Response\.json\(/.test(unpatched)).toBe(true);
+  expect((await call('2026-07-28', { _meta }, 'tools/list')).result.tools).toHaveLength(1);
   for (const reply of [
     await call('2026-07-28', { _meta }),
     await call('2025-11-25'),

@@ -115,8 +115,9 @@ function blocks({ configuration }: SendMessageRequest, { exchange, legacy }: Cal
 function start({ catalog, runs }: Service, sent: A2aMessage, name: unknown, { exchange }: Call): Promise<Run> {
   const message = messageOf(sent);
   const skill = catalog.pick(name);
-  const conversationId = stringOf(sent.contextId) ?? newId();
-  const request = { skill, conversationId, messages: [message], repeatKey: message.id, listed: true };
+  const opens = !stringOf(sent.contextId);
+  const conversationId = opens ? newId() : sent.contextId;
+  const request = { skill, conversationId, messages: [message], repeatKey: message.id, opens, listed: true };
   return startRun(runs, exchange, request, message);
 }
 

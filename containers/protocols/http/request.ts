@@ -21,7 +21,7 @@ export function start({ catalog, runs }: Service, exchange: Exchange, body: Json
   const skill = catalog.pick(body.skill);
   const { data, text } = unwrap(body, skill);
   const conversationId = skill.definition.conversational ? conversationIdOf(body) : undefined;
-  const attachments = [body.attachments ?? []].flat().map(attachmentOf);
+  const attachments = body.attachments == null ? [] : [body.attachments].flat().map(attachmentOf);
   const message = { id: '1', role: 'user', text: text ?? '', attachments } as const;
   const messages = text === undefined && body.attachments === undefined ? [] : [message];
   return startRun(runs, exchange, { skill, messages, conversationId }, { data, text, attachments });

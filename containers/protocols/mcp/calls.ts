@@ -1,31 +1,48 @@
-import type { JSONRPCMessage, JSONRPCRequest, Transport, TransportSendOptions } from '@modelcontextprotocol/server';
+import {
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  type MessageClassification,
+  PerRequestHTTPServerTransport,
+  ProtocolErrorCode,
+  type Server,
+  type TransportSendOptions,
+} from '@modelcontextprotocol/server';
 import type { Exchange } from '../../server/exchange.js';
 import { requestOf } from './web.js';
 
 /**
- * Carries the 2025 tool calls that need no session to one server, which spares each the making and closing of its own.
- * The ids of different clients would collide, so the server sees ids of ours.
+ * Carries one era's tool calls that need no session to one server, which spares each the making and closing of its own.
+ * The ids of different clients would collide, so the server sees ids of ours. It learns its era from our base class.
  */
-export class SharedCalls implements Transport {
-  onmessage?: Transport['onmessage'];
-  readonly #open = new Map<unknown, { exchange: Exchange; id: JSONRPCRequest['id'] }>();
+export class SharedCalls extends PerRequestHTTPServerTransport {
+  /** No `Map`: the tables that a busy one outgrows would carry each finished call into the old generation. */
+  readonly #open: Record<string, Exchange> = {};
   #lastId = 0;
+  #connected?: Promise<void>;
 
-  async start(): Promise<void> {}
-
-  async close(): Promise<void> {}
-
-  serve(exchange: Exchange): void {
-    const call = exchange.body as JSONRPCRequest;
-    const id = ++this.#lastId;
-    this.#open.set(id, { exchange, id: call.id });
-    this.onmessage?.({ ...call, id }, { request: requestOf(exchange), classification: { era: 'legacy' } });
+  constructor(
+    private readonly classification: MessageClassification,
+    private readonly newServer: () => Server,
+  ) {
+    super({ classification });
   }
 
-  async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
-    if ('method' in message) return this.#open.get(options?.relatedRequestId)?.exchange.event(message, 'message');
-    const call = this.#open.get(message.id);
-    this.#open.delete(message.id);
-    call?.exchange.finish({ ...message, id: call.id }, 200, 'message');
+  async serve(exchange: Exchange): Promise<undefined> {
+    await (this.#connected ??= this.newServer().connect(this));
+    const id = ++this.#lastId;
+    this.#open[id] = exchange;
+    const { method, params } = exchange.body as JSONRPCRequest;
+    const extra = { request: requestOf(exchange), classification: this.classification };
+    this.onmessage?.({ jsonrpc: '2.0', id, method, params }, extra);
+  }
+
+  override async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    if ('method' in message) return this.#open[options?.relatedRequestId ?? '']?.event(message, 'message');
+    const exchange = this.#open[message.id ?? ''];
+    delete this.#open[message.id ?? ''];
+    // Of a handler's errors, only this one has a status of its own, and only since 2026.
+    const lacks = 'error' in message && message.error.code === ProtocolErrorCode.MissingRequiredClientCapability;
+    const status = lacks && this.classification.era === 'modern' ? 400 : 200;
+    exchange?.finish({ ...message, id: (exchange.body as JSONRPCRequest).id }, status, 'message');
   }
 }

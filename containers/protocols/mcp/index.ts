@@ -10,6 +10,7 @@ import type { Exchange } from '../../server/exchange.js';
 import type { Service, View } from '../../server/server.js';
 import { fieldsOf } from '../../shared/json.js';
 import { rpcErrorOf } from '../../shared/json-rpc.js';
+import { MCP_VERSIONS } from '../../shared/protocols.js';
 import { SharedCalls } from './calls.js';
 import { modesOf } from './elicitation.js';
 import { Handshakes } from './handshakes.js';
@@ -17,6 +18,8 @@ import { Hold } from './hold.js';
 import { serverFactory } from './server.js';
 import { Sessions } from './sessions.js';
 import { exchangeOf, reply, requestOf } from './web.js';
+
+const [REVISION_2026] = MCP_VERSIONS;
 
 export function describe() {
   return { rewritesSchemas: true };
@@ -29,8 +32,10 @@ export function view(service: Service): View {
   const hold = new Hold();
   service.runs.observers.push((run) => run.mayBeRemembered && hold.expectCaller());
   const handshakes = new Handshakes(service, hold);
-  const calls = new SharedCalls();
-  const connected = newServer().connect(calls);
+  const calls2025 = new SharedCalls({ era: 'legacy' }, newServer);
+  const calls2026 = new SharedCalls({ era: 'modern', revision: REVISION_2026 }, () =>
+    newServer({ only: REVISION_2026 }),
+  );
   const handler = createMcpHandler(
     ({ requestInfo }) => {
       const { method } = fieldsOf(exchangeOf(requestInfo).body);
@@ -70,11 +75,7 @@ export function view(service: Service): View {
       handshakes.hold();
       return inSession.handleRequest(requestOf(exchange), { parsedBody: body });
     }
-    if (method === 'tools/call' && id !== undefined) {
-      await connected;
-      calls.serve(exchange);
-      return undefined;
-    }
+    if (method === 'tools/call' && id !== undefined) return calls2025.serve(exchange);
 
     // Unlike the handler's own way with these versions, this one opens a stream only when there is progress to send.
     const transport = new PerRequestHTTPServerTransport({ classification: { era: 'legacy' }, keepAliveMs: 0 });
@@ -89,7 +90,8 @@ export function view(service: Service): View {
     async post(exchange) {
       hold.during(exchange);
       // Only progress turns a reply into a stream.
-      exchange.keepAlive([exchange.body].flat().some(wantsProgress));
+      exchange.keepAlive(wantsProgress(exchange.body));
+      if (isCall2026(exchange)) return calls2026.serve(exchange);
       const response = await (is2025(exchange)
         ? serve2025(exchange)
         : handler.fetch(requestOf(exchange), { parsedBody: exchange.body }));
@@ -100,7 +102,18 @@ export function view(service: Service): View {
 }
 
 function wantsProgress(message: unknown): boolean {
+  if (Array.isArray(message)) return message.some(wantsProgress);
   return fieldsOf(fieldsOf(fieldsOf(message).params)._meta).progressToken !== undefined;
+}
+
+/** Whether it is one sound tool call of 2026, with headers that say just what its body does. */
+function isCall2026(exchange: Exchange): boolean {
+  const { body } = exchange;
+  const { id, method, params } = fieldsOf(body);
+  const protocolVersionHeader = exchange.header('mcp-protocol-version');
+  if (protocolVersionHeader !== REVISION_2026 || method !== 'tools/call' || id === undefined) return false;
+  if (exchange.header('mcp-method') !== method || exchange.header('mcp-name') !== fieldsOf(params).name) return false;
+  return classifyInboundRequest({ httpMethod: 'POST', protocolVersionHeader, body }).kind === 'modern';
 }
 
 /** Whether it is one sound message of a 2025 version. Batches, and whatever must be refused, are the handler's. */

@@ -22,7 +22,7 @@ import { exchangeOf } from './web.js';
  * Gives a function that makes the SDK's server for one request or session. It is the low-level `Server`, with one
  * handler for all tools, so that its cost does not grow with their number.
  */
-export function serverFactory(service: Service): (options?: { withTasks?: boolean }) => Server {
+export function serverFactory(service: Service): (options?: { withTasks?: boolean; only?: string }) => Server {
   const { manifest, agent, runs } = service;
   const info = { name: manifest.name, version: manifest.version, description: manifest.description };
   const options: ServerOptions = {
@@ -35,12 +35,12 @@ export function serverFactory(service: Service): (options?: { withTasks?: boolea
   const listTools = async () => ({ tools: await (tools ??= toolsOf(service)) }) as ListToolsResult;
   const fallback = agent.mcp && passingTo(agent.mcp);
 
-  return ({ withTasks } = {}) => {
+  return ({ withTasks, only } = {}) => {
     // Only an `McpServer` takes extensions. It would answer for a bridged server's resources and prompts, though.
     const server =
       withTasks && !agent.mcp
         ? new McpServer(info, { ...options, extensions: [tasks] }).server
-        : new Server(info, options);
+        : new Server(info, only ? { ...options, supportedProtocolVersions: [only] } : options);
     server.fallbackRequestHandler = fallback;
     server.setRequestHandler('tools/list', () => listTools().catch(rethrowForCaller));
     server.setRequestHandler('tools/call', async ({ params }, ctx) => {

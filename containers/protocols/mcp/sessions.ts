@@ -12,7 +12,8 @@ const MAX_SESSIONS = 1000;
 export class Sessions {
   /** Those whose client can be asked. The one that has been idle longest comes first. */
   readonly #transports = new Map<string, WebStandardStreamableHTTPServerTransport>();
-  readonly #calls = new Map<string, Exchange>();
+  /** No `Map`, for the reason that `SharedCalls` gives. */
+  readonly #calls: Record<string, Exchange> = {};
   readonly #restoring = new Map<string, Promise<void>>();
 
   async open(origin: Origin, server: Server): Promise<WebStandardStreamableHTTPServerTransport> {
@@ -66,17 +67,17 @@ export class Sessions {
   track(exchange: Exchange, id: unknown): void {
     if (!exchange.origin.session) return;
     const key = keyOf(exchange.origin, id);
-    this.#calls.set(key, exchange);
-    exchange.response.on('close', () => this.#calls.get(key) === exchange && this.#calls.delete(key));
+    this.#calls[key] = exchange;
+    exchange.response.on('close', () => this.#calls[key] === exchange && delete this.#calls[key]);
   }
 
   tracks(origin: Origin, id: unknown): boolean {
-    return this.#calls.has(keyOf(origin, id));
+    return keyOf(origin, id) in this.#calls;
   }
 
   /** Ending its stream cancels the run, and spares the client a response that it no longer expects. */
   cancel(origin: Origin, id: unknown): void {
-    this.#calls.get(keyOf(origin, id))?.hangUp();
+    this.#calls[keyOf(origin, id)]?.hangUp();
   }
 }
 
