@@ -77,6 +77,12 @@ export function lenientSchema({ oneOf, format, ...schema }: JsonSchema): JsonSch
   return mapSubschemas(Object.fromEntries(agreed), (child) => lenientSchema(fieldsOf(child)));
 }
 
+/** A valid schema in which each array names its items, as OpenAI's models and VS Code require. */
+export function withItems(given: unknown): JsonSchema {
+  const schema = mapSubschemas(fieldsOf(given), withItems);
+  return [schema.type].flat().includes('array') ? { ...schema, items: schema.items ?? {} } : schema;
+}
+
 /** An object, or a union of them, that allows fields which it does not name. */
 export function withAnyFields(given: unknown): JsonSchema {
   const schema = { ...fieldsOf(given) };

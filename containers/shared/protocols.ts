@@ -134,8 +134,8 @@ export const MCP_PARTIAL_OUTPUT = 'hireable/partialOutput';
 /** In the `_meta` of a progress notification, says that it only shows the call to be alive. */
 export const MCP_KEEP_ALIVE = 'hireable/keepAlive';
 
-/** In the metadata of an A2A text part, says that it stands in for the rest of a result, for clients that read only text. */
-export const A2A_FALLBACK = 'hireable/fallback';
+/** In the metadata of an A2A or MCP text, says that it only stands in for a result, for clients that must have text. */
+export const FALLBACK = 'hireable/fallback';
 
 /** In the `_meta` of a tool call, the id of its conversation. MCP 2026-07-28 has no session to tie calls together. */
 export const MCP_CONVERSATION_ID = 'hireable/conversationId';

@@ -1,7 +1,7 @@
 // A skill as a tool that models take. What is listed only guides the caller: the skill's own schema judges each call.
 import { fieldsOf, type JsonObject, listOf } from './json.js';
 import { CONVERSATION_ID, type JsonSchema, type OfferedSkill } from './offering.js';
-import { anyOf, lenientSchema, validSchema, withAnyFields } from './portable-schema.js';
+import { anyOf, lenientSchema, validSchema, withAnyFields, withItems } from './portable-schema.js';
 import { COMBINATORS, PROPERTY_NAME } from './tool-rules.js';
 
 interface Fields {
@@ -17,7 +17,7 @@ const CONVERSATION = {
 };
 
 export function toolDefinitionOf(skill: OfferedSkill) {
-  const input = validSchema(skill.inputSchema);
+  const input = withItems(validSchema(skill.inputSchema));
   const declared = validSchema(skill.outputSchema);
   // No branch of a union names the conversation's id.
   const output = skill.conversational && !declared.properties ? withAnyFields(declared) : declared;

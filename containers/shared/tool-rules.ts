@@ -11,6 +11,14 @@ export const PROPERTY_NAME = /^[\w.-]{1,64}$/;
 /** Refused at the top level of an input, and allowed below it. */
 export const COMBINATORS = ['allOf', 'anyOf', 'oneOf'] as const;
 
+/** The kinds of image that models take in a result, and how each begins, in Latin-1. */
+export const MODEL_IMAGES: ReadonlyMap<string, string> = new Map([
+  ['image/png', '\x89PNG'],
+  ['image/jpeg', '\xff\xd8\xff'],
+  ['image/gif', 'GIF8'],
+  ['image/webp', 'RIFF'],
+]);
+
 /** Each takes a tool as MCP lists it. If the tool breaks the rule, it says how, in words that follow "The tool". */
 export const MODEL_RULES = {
   nameCharacters: ({ name }) => {

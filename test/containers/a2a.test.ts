@@ -129,6 +129,14 @@ test.each(['echo', 'order'])(
   },
 );
 
+test('another answer under a used message id is refused, and not dropped as a retry', async () => {
+  const { id: taskId } = await send(order);
+  await send({ messageId: 'used', taskId, parts: [{ text: 'yes' }] });
+  const reply = await rpc('SendMessage', { message: message({ messageId: 'used', taskId, parts: [{ text: '3' }] }) });
+
+  expect(reply.error.message).toContain('Another message of this task had that id');
+});
+
 test('an answer that does not fit is refused, and the task still waits', async () => {
   const { id } = await send(order);
 

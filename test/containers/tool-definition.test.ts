@@ -199,3 +199,10 @@ test.each([
     properties: { field: wanted },
   });
 });
+
+test('an array in an input is listed with items, at any depth', () => {
+  const properties = { rows: { type: 'array', items: { anyOf: [{ type: ['array', 'null'] }] } } };
+  expect(listed({ type: 'object', properties }).inputSchema.properties.rows.items).toEqual({
+    anyOf: [{ type: ['array', 'null'], items: {} }],
+  });
+});

@@ -155,6 +155,12 @@ export const BROKEN_SERVERS: [rule: string, protocol: string, code: string, seen
     output(`properties: { a: { $ref: '#/$defs/a' } }, $defs: { a: {} }`),
     /in its outputSchema/,
   ],
+  [
+    'tool-array-items',
+    'mcp',
+    tool(`inputSchema: { type: 'object', properties: { ids: { anyOf: [{ type: ['array', 'null'] }] } } }`),
+    /an array with no items/,
+  ],
   ['tool-name-length', 'mcp', tool(`name: 'x'.repeat(55)`), /"shouter___x+", which has 65 characters/],
   ['tool-name-characters', 'mcp', tool(`name: 'text.shout'`), /has "\."/],
   ['tool-description', 'mcp', tool('description: undefined'), /has no description/],

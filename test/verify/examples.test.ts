@@ -102,6 +102,17 @@ describe("an agent's examples", () => {
     },
   );
 
+  test('get no warning over MCP for an empty text or an SVG, which are sent in forms that models take', async () => {
+    const { findings, passed } = await verifyAgent(
+      `
+      empty: { examples: [{ input: { text: 'a' }, output: '' }], run: () => '' },
+      draws: { examples: [{ input: { text: 'a' } }], run: (_, ctx) => ctx.attach({ mediaType: 'image/svg+xml', base64: btoa('<svg/>') }) }`,
+      { protocols: ['mcp'] },
+    );
+    expect(findings).toEqual([]);
+    expect(passed).toContainEqual({ rule: 'reply-content', protocol: 'mcp' });
+  });
+
   test('fail when an answer needs the memory of the process that asked', async () => {
     const { findings } = await verifyAgent(
       `asks: {

@@ -188,3 +188,63 @@ describe('over HTTP', () => {
     );
   });
 });
+
+describe('a fault from a public report is found', () => {
+  const withFields = (properties) => () => ({ tools: [{ ...TOOL, inputSchema: { type: 'object', properties } }] });
+  const fine = { structuredContent: { loud: 'HI' }, resultType: 'complete' };
+  const giving = (block) => () => answering('tools/call', () => ({ result: { ...fine, content: [block] } }));
+  const image = (mimeType, hex) =>
+    giving({ type: 'image', mimeType, data: Buffer.from(hex, 'hex').toString('base64') });
+  const png = (size) => image('image/png', `89504e470d0a1a0a0000000d49484452${size}`);
+  const jpeg = (size) => image('image/jpeg', `ffd8ffe10006ffc00000ffc2001108${size}`);
+  const failing = (status, fields) => () => ({
+    intercept: ({ id, body }) =>
+      body.includes('["hi"]') && [status, { jsonrpc: '2.0', id, error: { code: -32603, message: 'No' }, ...fields }],
+  });
+
+  test.each([
+    ['required among the properties', withFields({ coin: {}, required: ['coin'] }), /^error (tool-schema|mcp-tools)/],
+    ['a text block with no text', giving({ type: 'text' }), /^error examples/],
+    ['a blank text block', giving({ type: 'text', text: ' ' }), /^warning reply-content: .*blank/],
+    ['an SVG image', image('image/svg+xml', '3c7376672f3e'), /^warning reply-content: .*image\/svg\+xml/],
+    ['a long screenshot', png('0000050000001f41'), /^warning reply-content: .*8001 pixels/],
+    ['a long screenshot, as JPEG', jpeg('1f410500'), /^warning reply-content: .*8001 pixels/],
+    ['an error with no id', failing(200, { id: null }), /^warning error-replies: .*the id null/],
+    ['an error with status 500', failing(500, {}), /^warning error-replies: .*500/],
+  ])('over MCP: %s', async (_, changes, finding) => {
+    expect(await findingsOf('mcp', changes)).toEqual(only(finding));
+  });
+
+  test('an image of 8000 pixels is none', async () => {
+    for (const changes of [png('00001f4000001f40'), jpeg('1f401f40')])
+      expect(await findingsOf('mcp', changes)).toEqual([]);
+  });
+
+  const done = { kind: 'status-update', taskId: 't', contextId: 'c', status: { state: 'completed' }, final: true };
+  const chunk = (artifactId, append) => {
+    const artifact = { artifactId, parts: [{ kind: 'text', text: 'HI' }] };
+    return { kind: 'artifact-update', taskId: 't', contextId: 'c', artifact, append };
+  };
+  const streaming = (results, fields?) => (url) => ({
+    card: { ...healthy().card, url, capabilities: { streaming: true }, ...fields },
+    intercept({ id, method }) {
+      const events = [...results, done].map((result) => `data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`);
+      return method === 'message/stream' && [200, events.join(''), 'text/event-stream'];
+    },
+  });
+  const secured = (place) =>
+    streaming([], { securitySchemes: { key: { type: 'apiKey', name: 'X-Key', [place]: 'header' } } });
+
+  test.each([
+    [
+      'a chunk for no artifact',
+      streaming([chunk('a', false), chunk('b', true)]),
+      only(/^warning reply-content: .*"b"/),
+    ],
+    ['none in a chunk that follows its artifact', streaming([chunk('a', false), chunk('a', true)]), []],
+    ["a security scheme in Python's spelling", secured('in_'), only(/^error a2a-card: .*securitySchemes\.key\.in/)],
+    ['none in a whole security scheme', secured('in'), []],
+  ])('over A2A: %s', async (_, changes, findings) => {
+    expect(await findingsOf('a2a', changes)).toEqual(findings);
+  });
+});

@@ -1,7 +1,7 @@
 import { Part } from '@a2a-js/sdk';
 import { asText } from '../../shared/json.js';
 import type { Attachment } from '../../shared/offering.js';
-import { A2A_FALLBACK } from '../../shared/protocols.js';
+import { FALLBACK } from '../../shared/protocols.js';
 import type { CallResult } from '../types.js';
 
 export function partOf(value: unknown): Part {
@@ -28,7 +28,7 @@ export function resultOf(groups: readonly (readonly Part[])[]): CallResult {
 
 /** Whether a part says something of its own, and does not only put the others into words. */
 function isOwn({ metadata }: Part): boolean {
-  return !metadata?.[A2A_FALLBACK];
+  return !metadata?.[FALLBACK];
 }
 
 function attachmentsOf({ content, filename, mediaType }: Part): Attachment[] {

@@ -7,7 +7,7 @@ import {
   type OfferedSkill,
   type Question,
 } from '../../shared/offering.js';
-import { MCP_JSON } from '../../shared/protocols.js';
+import { FALLBACK, MCP_JSON } from '../../shared/protocols.js';
 import { CallError } from '../errors.js';
 import type { CallResult } from '../types.js';
 
@@ -18,7 +18,7 @@ export function skillOf({ name, title, description, inputSchema, outputSchema }:
 }
 
 export function resultOf({ content = [], structuredContent, isError, _meta }: Partial<CallToolResult>): CallResult {
-  const texts = content.flatMap((block) => (block.type === 'text' ? block.text : []));
+  const texts = content.flatMap((block) => (block.type === 'text' && !block._meta?.[FALLBACK] ? block.text : []));
   // On the other protocols too, a conversation's id is no part of the output.
   const hasId = content.length > 1 && ID_BLOCK.test(texts.at(-1) ?? '');
   const text = texts.slice(0, hasId ? -1 : undefined).join('\n');

@@ -8,7 +8,7 @@ import type { Listener, Run } from '../../runs/run.js';
 import type { Exchange } from '../../server/exchange.js';
 import { answerIn, startRun } from '../../server/input.js';
 import type { Service } from '../../server/server.js';
-import { fieldsOf, stringOf } from '../../shared/json.js';
+import { fieldsOf, jsonCopy, stringOf } from '../../shared/json.js';
 import { rethrowForCaller } from './errors.js';
 import { listTasks } from './list.js';
 import { assertWellFormed, messageOf } from './parts.js';
@@ -126,7 +126,10 @@ async function answer({ catalog }: Service, run: Run, sent: A2aMessage): Promise
   if (sent.contextId && sent.contextId !== run.start.conversation.id) {
     throw refusal('invalid_request', 'The task belongs to another context.');
   }
-  if (run.messages.some(({ id }) => id === message.id)) return run;
+  const earlier = run.messages.find(({ id }) => id === message.id);
+  const { isDeepStrictEqual } = process.getBuiltinModule('node:util');
+  if (earlier && isDeepStrictEqual(jsonCopy(earlier), jsonCopy(message))) return run;
+  if (earlier) throw refusal('invalid_request', 'Another message of this task had that id. Give each message its own.');
   const id = sent.metadata?.questionId;
   const question = id == null ? run.questions[0] : run.asked?.get(id);
   if (!question && id != null) throw refusal('invalid_request', 'The task has no question with that questionId.');

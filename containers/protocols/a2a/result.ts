@@ -3,7 +3,7 @@ import type { Part } from '@a2a-js/sdk';
 import type { Run } from '../../runs/run.js';
 import { fieldsOf } from '../../shared/json.js';
 import { MAX_PAYLOAD_BYTES } from '../../shared/limits.js';
-import { A2A_FALLBACK } from '../../shared/protocols.js';
+import { FALLBACK } from '../../shared/protocols.js';
 import { textBefore } from '../../shared/streamed-text.js';
 import { dataPart, filePart, textPart } from './parts.js';
 
@@ -51,5 +51,5 @@ function jsonWithout(streamed: string, output: unknown): string {
 }
 
 function fallback(text: string): Part[] {
-  return text ? [{ ...textPart(text), metadata: { [A2A_FALLBACK]: true } }] : [];
+  return text ? [{ ...textPart(text), metadata: { [FALLBACK]: true } }] : [];
 }

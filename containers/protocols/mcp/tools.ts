@@ -4,7 +4,8 @@ import type { Run } from '../../runs/run.js';
 import type { Service } from '../../server/server.js';
 import { asText, fieldsOf, isRecord, type JsonObject } from '../../shared/json.js';
 import { type Attachment, CONVERSATION_ID } from '../../shared/offering.js';
-import { MCP_JSON, MCP_STORED } from '../../shared/protocols.js';
+import { FALLBACK, MCP_JSON, MCP_STORED } from '../../shared/protocols.js';
+import { MODEL_IMAGES } from '../../shared/tool-rules.js';
 
 // Loaded by the first list, so that an instance that only serves calls starts without it.
 const definitions = () => import('../../shared/tool-definition.js');
@@ -44,7 +45,9 @@ export function resultOf({ mcpResult, error, output, text, attachments, start }:
   // MCP has no place for partial output in a result, so it stands in only when the skill returns nothing.
   const said = output === null ? text : asText(output);
   const content = attachments.map(contentOf);
-  if (said || content.length === 0) content.unshift({ type: 'text', text: said });
+  if (said) content.unshift({ type: 'text', text: said });
+  // Models refuse a blank text, and a result with no content.
+  if (content.length === 0) content.push({ type: 'text', text: 'Done.', _meta: { [FALLBACK]: true } });
   // A model can send back only what it sees, and some clients show it only one of the two.
   const id = start.states && { [CONVERSATION_ID]: start.conversation.id };
   if (id) content.push({ type: 'text', text: JSON.stringify(id) });
@@ -53,8 +56,9 @@ export function resultOf({ mcpResult, error, output, text, attachments, start }:
 }
 
 function contentOf({ mediaType: mimeType, name = 'attachment', base64, text, url }: Attachment): ContentBlock {
-  const [type] = mimeType.split('/');
-  if (base64 !== undefined && (type === 'image' || type === 'audio')) return { type, data: base64, mimeType };
+  // One image of another kind, such as SVG, fails every later request of the caller's to its model.
+  const type = MODEL_IMAGES.has(mimeType) ? 'image' : mimeType.startsWith('audio/') && 'audio';
+  if (base64 !== undefined && type) return { type, data: base64, mimeType };
   const uri = url ?? `attachment:${encodeURIComponent(name)}`;
   if (text !== undefined) return { type: 'resource', resource: { uri, mimeType, text } };
   if (base64 !== undefined) return { type: 'resource', resource: { uri, mimeType, blob: base64 } };

@@ -10,8 +10,9 @@ import type { SourceTraits } from '../../product/source-kinds.js';
 import { type Judge, PROBE_TIMEOUT_MS, type RunningServer, withOutput } from '../../runner/index.js';
 import { excerpt, quote } from '../../util/text.js';
 import { type ExampleCaller, type ExampleCase, isRepeated, runExample } from '../examples.js';
+import { HAZARDS } from './hazards.js';
 import { Prober } from './prober.js';
-import { hazardIn, messagesIn, REPLY_JUDGES, type RecordedReply } from './replies.js';
+import { messagesIn, REPLY_JUDGES, type RecordedReply } from './replies.js';
 import type { ProbedServer } from './server.js';
 
 export interface ExampleRun {
@@ -131,7 +132,7 @@ export async function runExamples(run: ExampleRun, cases: readonly ExampleCase[]
       for (const reply of replies) {
         const flaw = await REPLY_JUDGES[protocol](reply, tool);
         if (flaw) faults.malformed.push(`The reply to ${which} ${flaw}`);
-        const hazard = listsTools && hazardIn(reply);
+        const hazard = HAZARDS[protocol]?.(reply);
         if (hazard) faults.hazardous.push(`The reply to ${which} ${hazard}`);
         const excess = messagesIn(reply).map(describeExcess).find(Boolean);
         if (excess) faults.oversized.push(`${which} gave ${excess}.`);

@@ -64,36 +64,8 @@ export const REPLY_JUDGES: Record<Protocol, Judge> = {
   http: async () => undefined,
 };
 
-/** How each kind of image that models take begins, in Latin-1. */
-const IMAGE_STARTS = {
-  'image/png': '\x89PNG',
-  'image/jpeg': '\xff\xd8\xff',
-  'image/gif': 'GIF8',
-  'image/webp': 'RIFF',
-};
-
-/** What the official MCP client lets through, and other clients or a model do not. */
-export function hazardIn(reply: RecordedReply): string | undefined {
-  const { content, structuredContent } = toolResultIn(reply);
-  // This is how Python's SDK gives None and an empty list.
-  const isNothing = /^\{("result":(null|\[\]))?\}$/.test(JSON.stringify(structuredContent ?? {}));
-  if (!isNothing && listOf(content).length === 0) return 'has structuredContent, but no content.';
-  for (const { type, data, mimeType } of listOf(content).map(fieldsOf)) {
-    const start = type === 'image' ? Buffer.from(String(data).slice(0, 8), 'base64').toString('latin1') : '';
-    const [real = mimeType] = Object.entries(IMAGE_STARTS).find(([, bytes]) => start.startsWith(bytes)) ?? [];
-    if (real !== mimeType) return `has an image that is marked ${quote(mimeType)}, but is ${quote(real)}.`;
-  }
-  const paramsOf = (text: string) => fieldsOf(fieldsOf(parseReply(text)).params);
-  const sent = fieldsOf(paramsOf(reply.request)._meta).progressToken;
-  const tokens = messagesIn(reply).map((text) => paramsOf(text).progressToken);
-  const other = tokens.find((token) => token !== undefined && token !== sent);
-  return other === undefined
-    ? undefined
-    : `reports progress under ${quote(other)}, a token that the call did not send.`;
-}
-
 /** A task has the tool's result inside its own. */
-function toolResultIn(reply: RecordedReply): JsonObject {
+export function toolResultIn(reply: RecordedReply): JsonObject {
   const [result = {}] = resultsIn(reply);
   return fieldsOf(result.result ?? result);
 }
@@ -104,7 +76,7 @@ export function messagesIn({ isStream, body }: RecordedReply): string[] {
   return messages;
 }
 
-function resultsIn(reply: RecordedReply): JsonObject[] {
+export function resultsIn(reply: RecordedReply): JsonObject[] {
   return messagesIn(reply)
     .map((text) => fieldsOf(parseReply(text)).result)
     .filter(isRecord);

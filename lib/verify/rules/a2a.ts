@@ -3,7 +3,7 @@ import { fieldsOf, type JsonObject, listOf } from '../../../containers/shared/js
 import { METHOD_NOT_FOUND } from '../../../containers/shared/json-rpc.js';
 import { AGENT_CARD_PATH, protocolsWith } from '../../../containers/shared/protocols.js';
 import { PUBLIC_URL } from '../../runner/index.js';
-import { quote } from '../../util/text.js';
+import { excerpt, quote } from '../../util/text.js';
 import { textOf } from '../json.js';
 import { taskLookup } from '../probes/calls.js';
 import { describeReply } from '../probes/prober.js';
@@ -12,6 +12,13 @@ import { devGuide, NotChecked, type Rule } from '../rule.js';
 
 const LOCAL_HOST = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/;
 const VERSION_NOT_SUPPORTED = -32009;
+/** What each type of security scheme must have in 0.3. */
+const SCHEME_FIELDS = new Map([
+  ['apiKey', ['in', 'name']],
+  ['http', ['scheme']],
+  ['oauth2', ['flows']],
+  ['openIdConnect', ['openIdConnectUrl']],
+]);
 
 const shared = { protocols: protocolsWith('servesCard'), link: devGuide('runtime-a2a-protocol-contract') } as const;
 const urlFix = `Put the value of ${ENV.publicUrl} in the card, read when the server starts.`;
@@ -23,7 +30,7 @@ export const A2A_RULES: readonly Rule<ProbedServer>[] = [
     severity: 'error',
     holds: `GET ${AGENT_CARD_PATH} gives a valid A2A 1.0 or 0.3 card that offers JSON-RPC.`,
     otherwise: 'Clients cannot discover the agent. AgentCore routes neither REST nor gRPC.',
-    fix: 'Serve a card with name, description, version, capabilities, default modes, a JSONRPC interface, and skills that each have an id, name, description and tags.',
+    fix: 'Serve a card with name, description, version, capabilities, default modes, a JSONRPC interface, and skills that each have an id, name, description and tags. In Python, dump it with by_alias=True.',
     async check(server) {
       const reply = await server.card();
       const card = reply.json;
@@ -44,6 +51,11 @@ export const A2A_RULES: readonly Rule<ProbedServer>[] = [
               ...(isLegacy ? ['description', 'tags'] : []).filter((key) => skill[key] == null),
             ].map((key) => `skills[${index}].${key}`),
           ),
+        ...Object.entries(fieldsOf(card.securitySchemes)).flatMap(([name, scheme]) =>
+          (SCHEME_FIELDS.get(textOf(fieldsOf(scheme).type)) ?? [])
+            .filter((key) => !fieldsOf(scheme)[key])
+            .map((key) => `securitySchemes.${excerpt(name)}.${key}`),
+        ),
         ...(jsonRpcUrls(card).length > 0 ? [] : ['URL for JSON-RPC']),
       ];
       return missing.map((key) => `The card has no valid ${key}.`);

@@ -7,6 +7,7 @@ import { type Judge, type Runner, startIssuer } from '../../runner/index.js';
 import { excerpt, quote, suggest } from '../../util/text.js';
 import { exampleCases, isExact, isRepeated, turnsOf } from '../examples.js';
 import { type ExampleFaults, runExamples } from '../probes/examples.js';
+import { HAZARDS } from '../probes/hazards.js';
 import { flawInFailure, MISTAKE_PROTOCOLS, type Mistakes } from '../probes/mistakes.js';
 import type { ProbedServer } from '../probes/server.js';
 import { devGuide, type Rule, type RuleOutcome, runRules, skip } from '../rule.js';
@@ -50,11 +51,12 @@ export const EXAMPLE_RULES: readonly Rule<ExampleFaults & Mistakes>[] = [
     id: 'reply-content',
     severity: 'warning',
     holds:
-      "An example's result has content beside structuredContent, its images are of the type that they name, and its progress has the call's own token.",
-    otherwise: "The buyer's model sees an empty result or refuses the conversation, or a strict client fails the call.",
-    fix: 'Repeat structuredContent as text. Take mimeType from the bytes. Send progress only under _meta.progressToken.',
+      "An example's result has content beside structuredContent, no blank text, and progress under the call's own token. Its images are the PNG, JPEG, GIF or WebP that they name, with up to 8000 pixels a side. An A2A stream appends only to an artifact that it has sent.",
+    otherwise:
+      "The buyer's model sees an empty result or refuses the conversation, or a strict client fails the call or loses text.",
+    fix: 'Repeat structuredContent as text. Say in words that there is no result. Take mimeType from the bytes, scale a large image down, and send another kind as a resource. Send progress only under _meta.progressToken. Give the chunks of an artifact one id, and leave append off the first.',
     link: devGuide('runtime-mcp-protocol-contract'),
-    protocols: protocolsWith('listsTools'),
+    protocols: PROTOCOLS.filter((protocol) => HAZARDS[protocol]),
     needs: EXAMPLES.id,
     check: ({ hazardous }) => hazardous.slice(0, 1),
   },
@@ -63,8 +65,8 @@ export const EXAMPLE_RULES: readonly Rule<ExampleFaults & Mistakes>[] = [
     severity: 'warning',
     holds:
       'A failure suits the SDKs too. On MCP one example is sent again, with a text of its input in a list. AG-UI gets a run with no message.',
-    otherwise: "The buyer's client throws an error of its own, so the caller never learns the cause.",
-    fix: 'On MCP, answer with isError and text content, and no structuredContent. On AG-UI, send nothing after RUN_ERROR.',
+    otherwise: "The buyer's client throws an error of its own or keeps waiting, so the caller never learns the cause.",
+    fix: "On MCP, answer with status 200, the request's id, isError and text content, and no structuredContent. On AG-UI, send nothing after RUN_ERROR.",
     link: devGuide('runtime-service-contract'),
     protocols: MISTAKE_PROTOCOLS,
     needs: 'reply-types',

@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import { isRecord, type JsonObject } from '../../../containers/shared/json.js';
+import { validSchema, withItems } from '../../../containers/shared/portable-schema.js';
 import { protocolsWith } from '../../../containers/shared/protocols.js';
 import {
   COMBINATORS,
@@ -78,6 +80,20 @@ export const TOOL_RULES: readonly Rule<ProbedServer>[] = [
     link: devGuide('gateway-target-MCPservers'),
     needs: 'tool-schema',
     check: eachTool(({ outputSchema }) => usesReferences(outputSchema) && 'has $ref or $defs in its outputSchema'),
+  },
+  {
+    ...shared,
+    id: 'tool-array-items',
+    severity: 'warning',
+    holds: 'Each array in an input schema has items.',
+    otherwise: "OpenAI's models and VS Code refuse the whole tool list.",
+    fix: 'Say what the array holds. With `items: {}` it may hold anything.',
+    link: TOOL_SPECIFICATION,
+    needs: 'tool-schema',
+    check: eachTool(({ inputSchema }) => {
+      const schema = validSchema(inputSchema);
+      return !isDeepStrictEqual(schema, withItems(schema)) && 'takes an array with no items';
+    }),
   },
   {
     ...shared,
