@@ -21,6 +21,7 @@ import { isOwn, productionNames } from './node/packages.js';
 import { packInstalled } from './node/parts.js';
 import { packProgram } from './node/program.js';
 import { resolutionFiles } from './node/resolution.js';
+import { PACKAGES_FILE } from './node/split/wants.js';
 import { packData, packOnce } from './part.js';
 import { runtimeIn } from './runtime/write.js';
 import { chooseFiles, type PackedSource } from './source.js';
@@ -51,20 +52,23 @@ export async function packApp(product: Product): Promise<BuiltApp> {
     await source.complete?.(new Map([...code, ...data]));
 
     const written = [...filesBelow(dir)];
-    const [runtime, installed, dataPart, layer] = await Promise.all([
-      packOnce('runtime', new Map(written.filter(([path]) => ours.includes(path)))),
+    const layerOf = (path: string) => (ours.includes(path) ? 'runtime' : path === PACKAGES_FILE ? 'packages' : 'app');
+    const filesIn = (name: string) => new Map(written.filter(([path]) => layerOf(path) === name));
+    const [runtime, packages, installed, dataPart, layer] = await Promise.all([
+      packOnce('runtime', filesIn('runtime')),
+      filesIn('packages').size > 0 ? packOnce('packages', filesIn('packages')) : [],
       source.installed.length > 0
         ? packInstalled(source.installed, productionNames(source.project), real)
         : source.part,
       data.size > 0 ? packData(data) : undefined,
-      packLayer('app', new Map(written.filter(([path]) => !ours.includes(path)))),
+      packLayer('app', filesIn('app')),
     ]);
     if (installed) linkPackages(installed.dir, dir);
     for (const [path, text] of Object.entries(source.host?.files ?? {})) writeFileSync(join(dir, path), text);
     if (dataPart) copyFiles(filesBelow(dataPart.dir), dir, linkSync);
 
     const parts = [installed ?? [], dataPart ?? []].flat();
-    const layers = [...parts.map((part) => part.layer), runtime, layer];
+    const layers = [...parts.map((part) => part.layer), runtime, packages, layer].flat();
     const hash = hashOf(layers.map(({ diffId }) => diffId));
     const published = publishApp(dir, [hash, installed?.dir, source.host], dataPart?.dir);
     const files = [...inputs.filter(isOwn), ...(installed?.ownFiles ?? [])];
@@ -88,7 +92,7 @@ export async function packApp(product: Product): Promise<BuiltApp> {
           ({ name, version }) => `${name}@${version}`,
         ),
       },
-      build: source.build,
+      builds: source.builds ?? [],
       contents,
       warnings: [
         ...new Set([...warnings, ...(installed?.warnings ?? [])]),
@@ -106,7 +110,7 @@ export async function packApp(product: Product): Promise<BuiltApp> {
       // As it is written, for it may lead through a link.
       ...('entry' in product.source ? [resolve(product.dir, product.source.entry)] : []),
     ];
-    const outputs = [...app.folders, runtime.file, layer.file, ...(app.build ? [cachedMapFile(app.build)] : [])];
+    const outputs = [...app.folders, ...layers.map(({ file }) => file), ...app.builds.map(cachedMapFile)];
     remember(key, app, { paths, parts: parts.map((part) => part.key), outputs }, startedAt);
     return app;
   });

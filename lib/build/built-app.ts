@@ -33,8 +33,8 @@ export interface BuiltApp {
   readonly packages: readonly ShippedPackage[];
   /** What the seller put in, as opposed to this toolkit: files of their own, and packages as `NAME@VERSION`. */
   readonly seller: { readonly files: readonly string[]; readonly packages: readonly string[] };
-  /** What stack frames call the seller's code, where it is compiled. Its source map goes by that name. */
-  readonly build?: string;
+  /** What stack frames call the seller's code, where it is compiled. Each has a source map by that name. */
+  readonly builds: readonly string[];
   readonly contents: Contents;
   /** What was left out, and why. */
   readonly warnings: readonly string[];

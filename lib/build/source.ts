@@ -25,7 +25,7 @@ export interface PackedSource {
   readonly imported?: readonly string[];
   readonly own?: SellerFiles;
   /** What stack frames call the seller's code, where it is compiled. */
-  readonly build?: string;
+  readonly builds?: readonly string[];
   /** The path below /app for one of the seller's files. */
   placeOf(file: string): string;
   readonly installed: readonly Dependency[];

@@ -27,7 +27,7 @@ import { EXTERNAL, shipAsInstalled } from './unbundleable.js';
 export async function packAgent(product: Product, entry: string, outDir: string): Promise<PackedSource> {
   const project = projectOf(entry);
   const placeOf = (file: string) => relativePosix(product.dir, file).replaceAll('../', '_up/');
-  const { inputs, imports, build, installed: unbundled } = await bundleWhatCanBe(product, entry, outDir, placeOf);
+  const { inputs, imports, builds, installed: unbundled } = await bundleWhatCanBe(product, entry, outDir, placeOf);
 
   const modules = inputs.filter(isOwn);
   assertNoIgnoredMatches(product, entry, { modules, imports });
@@ -47,7 +47,7 @@ export async function packAgent(product: Product, entry: string, outDir: string)
   return {
     inputs,
     imported: inputs,
-    build,
+    builds,
     own: { ...traced, imported: [...modules, ...traced.scripts] },
     placeOf,
     installed: [...installed, ...plugins],
@@ -69,7 +69,7 @@ async function bundleWhatCanBe(product: Product, entry: string, outDir: string, 
     const known = installed.length + moved.size + hiding.size;
     const found = new Map<string, string>();
     const plugins = [shipAsInstalled(installed, external, found, hiding), spellOutLoads(hiding), relocation(moved)];
-    const [outcome] = await Promise.allSettled([bundleApp(product, outDir, { plugins })]);
+    const [outcome] = await Promise.allSettled([bundleApp(product, outDir, { plugins, installed })]);
     const inputs = outcome.status === 'fulfilled' ? outcome.value.inputs : [];
 
     const leaveOut = (dir: string, reason?: string) =>

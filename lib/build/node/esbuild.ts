@@ -1,4 +1,5 @@
 // What every use of the bundler shares.
+import { isBuiltin } from 'node:module';
 import { resolve } from 'node:path';
 import { type BuildFailure, type BuildOptions, formatMessages, type Metafile } from 'esbuild';
 import { HireableError } from '../../util/errors.js';
@@ -21,19 +22,28 @@ export const COMMON = {
 /** What CommonJS code expects to find in an ESM bundle. */
 export const REQUIRE = "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);";
 
-/** Files only: esbuild also lists what has no path, such as its standard input. */
+/** esbuild also lists what has no path, such as its standard input. */
+const isFile = (path: string) => !/^(<|\(disabled\)|[\w-]{2,}:)/.test(path);
+
 export function inputsOf(dir: string, { inputs }: Metafile): string[] {
   return Object.keys(inputs)
-    .filter((path) => !/^(<|\(disabled\)|[\w-]{2,}:)/.test(path))
+    .filter(isFile)
     .map((path) => resolve(dir, path));
 }
 
+/** What the output imports, besides Node's own modules. */
+export function externalsOf({ outputs }: Metafile) {
+  return Object.values(outputs).flatMap(({ imports }) =>
+    imports.filter(({ path, external }) => external && !isBuiltin(path)),
+  );
+}
+
 export function importsOf(dir: string, metafile: Metafile | undefined): Imports {
-  const own = Object.entries(metafile?.inputs ?? {}).filter(([path]) => isOwn(resolve(dir, path)));
+  const own = Object.entries(metafile?.inputs ?? {}).filter(([path]) => isFile(path) && isOwn(resolve(dir, path)));
   return Object.fromEntries(
     own.map(([importer, { imports }]) => {
       const targets = imports.flatMap(({ original, path }) =>
-        original ? [[original, resolve(dir, path)] as const] : [],
+        original && isFile(path) ? [[original, resolve(dir, path)] as const] : [],
       );
       return [resolve(dir, importer), Object.fromEntries(targets.filter(([, file]) => isOwn(file)))];
     }),

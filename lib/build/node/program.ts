@@ -85,7 +85,7 @@ async function packOwn(product: Product, entry: string, outDir: string): Promise
   return {
     inputs: [...inputs, ...modules],
     own,
-    build: named?.build,
+    builds: named && [named.build],
     placeOf,
     installed: [...dependencies, ...externals(product), ...declared, ...traced.dependencies].map((each) => ({
       reason: 'the program runs as it is',

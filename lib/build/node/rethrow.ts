@@ -7,6 +7,11 @@ const KEY = `Symbol.for("${UNWINDING}")`;
 export const PROVIDERS_KEY = /[{,]"?providers"?[:,}]|\.providers=/;
 const SKIPPING = `\nfunction $skipping(target,givenTo){return globalThis[${KEY}]?.(target,givenTo)??target}\n`;
 
+/** Whether a bundle may hold a skill that is replayed. Most have none. */
+export function mayReplay(code: string): boolean {
+  return /\b(questions|durable)\b/.test(code) || PROVIDERS_KEY.test(code);
+}
+
 /**
  * A skill that waits for an answer is unwound by an error. This makes each `catch` and each rejection handler in the
  * seller's modules throw that on, so that none acts as if the question had failed. Packages are left alone: p-limit, for
@@ -16,8 +21,6 @@ const SKIPPING = `\nfunction $skipping(target,givenTo){return globalThis[${KEY}]
  */
 export async function rethrowUnwinding(bundle: MappedCode, sourceType: 'commonjs' | 'module'): Promise<MappedCode> {
   const { code } = bundle;
-  // Most agents have no skill that is replayed, and are spared the parser.
-  if (!/\b(questions|durable)\b/.test(code) && !PROVIDERS_KEY.test(code)) return bundle;
   const words = ownMatches(bundle, /\b(catch|then)\b/g);
   if (words.length === 0) return bundle;
   const [{ parse }, { childrenOf, dottedName }] = await Promise.all([import('acorn'), import('./tracer/syntax.js')]);

@@ -88,7 +88,10 @@ export async function insertInto({ code, map }: MappedCode, insertions: readonly
 }
 
 /** Gives the code the name that its stack frames will have, and keeps its map in the cache under that name. */
-export function nameBuild({ dir, version, isDebugged }: Product, { code, map }: MappedCode) {
+export function nameBuild(
+  { dir, version, isDebugged }: Pick<Product, 'dir' | 'version' | 'isDebugged'>,
+  { code, map }: MappedCode,
+) {
   const own = new Map(map.sources.filter(isOwnSource).map((source) => [source, relativePosix(dir, source)]));
   // An edit that only moves lines leaves the code as it was. Where packages lie differs between machines.
   const build = buildNameOf(version, [code, map.mappings, [...own.values()]]);

@@ -47,13 +47,13 @@ export default function (command: Subcommand) {
   });
 }
 
-function describe(product: Product, { productId, images, visibility, kit, map }: Released): string {
+function describe(product: Product, { productId, images, visibility, kit, maps = [] }: Released): string {
   const [{ name, version, listing }, url] = [product, guideUrlOf(product)];
   return [
     `${name} ${version} is on ${productId}.`,
     ...Object.values(images).map((uri) => `  ${uri}`),
     listing.publish ? `Its guide is at ${url}.` : `Publish ${join(kit, 'guide.html')} at ${url}.`,
-    ...(map ? [`Keep ${map} to yourself: with it, \`hireable decode\` reads the logs of this version.`] : []),
+    ...maps.map((map) => `Keep ${map} to yourself: \`hireable decode\` needs it for the logs of this version.`),
     ...(visibility === 'Limited'
       ? ['Only you and listing.testAccounts see it. Next: `hireable release --public`.']
       : []),

@@ -24,7 +24,7 @@ import { ListingRepository, type ProtocolVersion, pullReleased } from './reposit
 export interface ReleaseOptions extends BuildOptions {
   /** Where the final kit goes. */
   readonly out: string;
-  /** Where the source map goes. It is no part of the kit. */
+  /** Where the source maps go. They are no part of the kit. */
   readonly maps: string;
   /** Whether to make the listing, if there is none, or to finish one that is a Draft or has no public offer. */
   readonly create?: boolean;
@@ -35,7 +35,7 @@ export interface ReleaseOptions extends BuildOptions {
 export interface Released extends Release {
   readonly visibility: LiveListing['visibility'];
   readonly kit: string;
-  readonly map?: string;
+  readonly maps?: readonly string[];
 }
 
 interface Job extends KitContext, ReleaseOptions {
@@ -157,11 +157,11 @@ async function planVersions(job: Job, build: ReleaseImages, listing: LiveListing
     changes,
     notes: [...notesOf(product), ...order, ...(checked?.notes ?? []), ...failures],
     async perform() {
-      const map = job.app?.build && saveMap(job.app.build, job.maps);
+      const maps = job.app?.builds.map((build) => saveMap(build, job.maps));
       // The base may have moved since an earlier run pushed an image.
       const inventory = earlier ? await inventoryOf(await pullReleased(earlier.uri), job.app) : checked?.inventory;
       await deliverKit(catalog, kit, { out: job.out, inventory, isListed, uploads: uploads.length > 0 }, ship);
-      return { ...kit.release, visibility: listing.visibility, kit: job.out, map };
+      return { ...kit.release, visibility: listing.visibility, kit: job.out, maps };
     },
   };
 }

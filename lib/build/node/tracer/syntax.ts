@@ -26,7 +26,7 @@ async function javaScriptOf(file: string): Promise<string> {
   return outputFiles[0]?.text ?? '';
 }
 
-function parseCode(code: string): Syntax {
+export function parseCode(code: string): Syntax {
   const as = (sourceType: 'module' | 'script') =>
     parse(code, {
       ecmaVersion: 'latest',
