@@ -1,4 +1,9 @@
 #!/usr/bin/env node
-import { main } from '../lib/cli/main.js';
+const args = process.argv.slice(2);
+const [command = '--help'] = args;
+// An option such as --help needs no command's code.
+const { main } = command.startsWith('-')
+  ? await import('../lib/cli/main.js')
+  : (await import('../lib/cli/bundled.js')).loadBundled(command);
 
-await main(process.argv.slice(2));
+await main(args);

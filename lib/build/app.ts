@@ -78,7 +78,7 @@ export async function packApp(product: Product): Promise<BuiltApp> {
       installed: reasonsOf(source.installed),
     });
     // An agent imports `hireable/agent`, which is no package of the seller's even where it is installed as one.
-    const imported = source.imported?.filter((file) => !isWithin(builtFile(''), file)) ?? [];
+    const imported = source.isBundled ? bundled.filter(({ dir }) => !isWithin(dir, builtFile(''))) : [];
     const app: BuiltApp = {
       hash,
       dir: published,
@@ -88,9 +88,7 @@ export async function packApp(product: Product): Promise<BuiltApp> {
       packages: [...describePackages(notices, 'bundled'), ...(installed?.packages ?? [])],
       seller: {
         files,
-        packages: [...packagesOf(imported), ...(installed?.packages ?? [])].map(
-          ({ name, version }) => `${name}@${version}`,
-        ),
+        packages: [...imported, ...(installed?.packages ?? [])].map(({ name, version }) => `${name}@${version}`),
       },
       builds: source.builds ?? [],
       contents,
@@ -111,7 +109,12 @@ export async function packApp(product: Product): Promise<BuiltApp> {
       ...('entry' in product.source ? [resolve(product.dir, product.source.entry)] : []),
     ];
     const outputs = [...app.folders, ...layers.map(({ file }) => file), ...app.builds.map(cachedMapFile)];
-    remember(key, app, { paths, parts: parts.map((part) => part.key), outputs }, startedAt);
+    remember(
+      key,
+      app,
+      { paths, parts: [...parts.map((part) => part.key), ...(source.parts ?? [])], outputs },
+      startedAt,
+    );
     return app;
   });
 }

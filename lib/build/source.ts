@@ -21,8 +21,10 @@ export type SellerFiles = Candidates & Omit<OwnFiles, 'read'>;
 export interface PackedSource {
   /** Every file that went into the bundle, and every module of the seller's. */
   readonly inputs: readonly string[];
-  /** Those of `inputs` that the seller's code imports. The rest are for our runtime. */
-  readonly imported?: readonly string[];
+  /** The keys of results in the cache that it was made from too. */
+  readonly parts?: readonly string[];
+  /** Whether the packages among `inputs` are those that the seller's agent imports. */
+  readonly isBundled?: boolean;
   readonly own?: SellerFiles;
   /** What stack frames call the seller's code, where it is compiled. */
   readonly builds?: readonly string[];

@@ -27,7 +27,7 @@ export function explainError(error: unknown): HireableError {
   const { code = '', message, name } = error as NodeJS.ErrnoException;
   if (name === 'ExitPromptError') return new HireableError('Cancelled.');
   if (FIXES[code]) return new HireableError(`${message}\n${FIXES[code]}`);
-  if (code === 'ERR_MODULE_NOT_FOUND' && /'(aws-cdk-lib|constructs)'/.test(message)) {
+  if (code.endsWith('MODULE_NOT_FOUND') && /'(aws-cdk-lib|constructs)['/]/.test(message)) {
     return new HireableError('This command needs CDK. Run: npm install --save-dev aws-cdk aws-cdk-lib constructs');
   }
   throw error;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-// Every command waits for this file, and require is quicker than import.
+// `--help` waits for this file, and require is quicker than import.
 const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);
 const commander: typeof import('commander') = require('commander');
 

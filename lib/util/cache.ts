@@ -159,7 +159,18 @@ export function publish(from: string, ...place: string[]): string {
 export function sweepCache(): void {
   if (daysOld(cachePath('swept')) < 1) return;
   writeAtomically(cachePath('swept'), '');
-  for (const area of ['scratch', 'memos', 'apps', 'trees', 'copies', 'layers', 'handlers', 'maps', 'bundles']) {
+  for (const area of [
+    'scratch',
+    'memos',
+    'apps',
+    'trees',
+    'copies',
+    'layers',
+    'handlers',
+    'maps',
+    'bundles',
+    'compiled',
+  ]) {
     const names = fs.existsSync(cachePath(area)) ? fs.readdirSync(cachePath(area)) : [];
     for (const name of names.filter((each) => ENTRY_NAME.test(each))) {
       const path = cachePath(area, name);

@@ -27,7 +27,13 @@ import { EXTERNAL, shipAsInstalled } from './unbundleable.js';
 export async function packAgent(product: Product, entry: string, outDir: string): Promise<PackedSource> {
   const project = projectOf(entry);
   const placeOf = (file: string) => relativePosix(product.dir, file).replaceAll('../', '_up/');
-  const { inputs, imports, builds, installed: unbundled } = await bundleWhatCanBe(product, entry, outDir, placeOf);
+  const {
+    inputs,
+    parts,
+    imports,
+    builds,
+    installed: unbundled,
+  } = await bundleWhatCanBe(product, entry, outDir, placeOf);
 
   const modules = inputs.filter(isOwn);
   assertNoIgnoredMatches(product, entry, { modules, imports });
@@ -46,7 +52,8 @@ export async function packAgent(product: Product, entry: string, outDir: string)
   const plugins = await findPlugins(product, candidates, { installed, loads: traced.loads, files });
   return {
     inputs,
-    imported: inputs,
+    parts,
+    isBundled: true,
     builds,
     own: { ...traced, imported: [...modules, ...traced.scripts] },
     placeOf,

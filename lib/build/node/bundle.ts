@@ -22,8 +22,10 @@ export interface BundleOptions extends Start {
 }
 
 export interface Bundle {
-  /** The absolute path of every file of the seller's and of their packages that went in. */
+  /** The files that went in. A package in a bundle of its own is listed by its `package.json` alone. */
   readonly inputs: string[];
+  /** The keys of the cache's entries that know the rest. */
+  readonly parts?: string[];
   readonly imports: Imports;
   /** What stack frames call the agent, and then its packages if they have a file of their own. */
   readonly builds: string[];
@@ -102,7 +104,8 @@ async function bundleAgent(product: Product, entry: string, out: string, options
   if (isEsm) writeFileSync(join(out, 'agent.cjs'), "module.exports = import('./agent.mjs');\n");
   if (packages) clone(packages.file, join(out, PACKAGES_FILE));
   return {
-    inputs: [...inputs, ...(packages?.inputs ?? [])].sort(),
+    inputs: [...inputs, ...(packages?.manifests ?? [])].sort(),
+    parts: packages && [packages.key],
     imports,
     builds: [named.build, ...(packages ? [packages.build] : [])],
     // A package that is left out of the bundle may bring skills of its own.

@@ -1,4 +1,5 @@
-import { basename, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import type { Plugin } from 'esbuild';
 import { builtFile, isWithin } from '../../util/paths.js';
 
@@ -14,12 +15,12 @@ export const ownModules = (agentDir: string): Plugin => ({
     bundler.onResolve({ filter: /^hireable\/(strands|langgraph|openai-agents|ai-sdk)$/ }, ({ path }) => ({
       path: join(FRAMEWORKS, `${basename(path)}.js`),
     }));
-    // An adapter must get the seller's copy of its framework.
-    bundler.onResolve({ filter: /^@/ }, ({ path, resolveDir, kind }) =>
-      isWithin(FRAMEWORKS, resolveDir)
-        ? bundler.resolve(path, { resolveDir: agentDir, importer: join(agentDir, 'agent'), kind })
-        : undefined,
-    );
+    // An adapter must get the seller's copy of its framework. A hook on imports would be called for thousands.
+    bundler.onLoad({ filter: /[\\/]containers[\\/]frameworks[\\/]/ }, ({ path }) => {
+      if (!isWithin(FRAMEWORKS, path)) return undefined;
+      const absolute = (_: string, relative: string) => `from ${JSON.stringify(join(dirname(path), relative))}`;
+      return { contents: readFileSync(path, 'utf8').replace(/from '(\.[^']+)'/g, absolute), resolveDir: agentDir };
+    });
     let sdkUser = { resolveDir: agentDir, importer: join(agentDir, 'agent') };
     bundler.onResolve(
       { filter: /^bedrock-agentcore\/identity$/ },

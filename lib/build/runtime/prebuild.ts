@@ -1,13 +1,14 @@
-// The last step of `npm run build`. Each module that the runtime names in `import()` or `require.resolve` gets a file
-// of its own, which an agent reads only when it needs it.
+// Each module that the runtime names in `import()` or `require.resolve` gets a file of its own, which an agent reads
+// only when it needs it.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { PROTOCOLS } from '../../../containers/shared/protocols.js';
 import { SPOKEN } from '../../product/source-kinds.js';
-import { builtFile, relativePosix } from '../../util/paths.js';
+import { builtFile, relativePosix, sourceFile } from '../../util/paths.js';
 import { COMMON, inputsOf } from '../node/esbuild.js';
-import { noticeOf, packagesOf } from '../node/notices.js';
+import { type Notice, noticeOf, packagesOf } from '../node/notices.js';
+import { readPackage } from '../node/packages.js';
 import { CATALOG_FILE, type Catalog, dialectModule, fileOf, protocolModule, RUNTIME_DIR, STARTERS } from './catalog.js';
 
 const CONTAINERS = builtFile('containers');
@@ -25,6 +26,19 @@ const SETTINGS: Readonly<Record<string, BuildOptions>> = {
 
 const catalog: Catalog = { modules: {}, notices: {} };
 
+/** Gives the notices of the packages that went in. */
+export async function prebuildRuntime(): Promise<Notice[]> {
+  mkdirSync(RUNTIME_DIR, { recursive: true });
+  await Promise.all([
+    ...Object.entries(STARTERS).map(([name, contents]) =>
+      prebuild(name, { stdin: { contents, resolveDir: CONTAINERS } }),
+    ),
+    ...[...PROTOCOLS.map(protocolModule), ...SPOKEN.map(dialectModule)].map((module) => prebuild(module)),
+  ]);
+  writeFileSync(CATALOG_FILE, JSON.stringify(catalog));
+  return Object.values(catalog.notices);
+}
+
 async function prebuild(module: string, source: BuildOptions = { entryPoints: [`./${module}`] }): Promise<void> {
   if (catalog.modules[module]) return;
   const { lazy, packages } = (catalog.modules[module] = { lazy: new Array<string>(), packages: new Array<string>() });
@@ -38,7 +52,7 @@ async function prebuild(module: string, source: BuildOptions = { entryPoints: [`
     plugins: [leaveOut(lazy)],
   });
   writeFileSync(join(RUNTIME_DIR, fileOf(module)), outputFiles.map(({ text }) => text).join(''));
-  for (const owner of packagesOf(inputsOf(CONTAINERS, metafile)).filter(({ name }) => name !== 'hireable')) {
+  for (const owner of [readPackage(sourceFile('')), ...packagesOf(inputsOf(CONTAINERS, metafile))]) {
     const id = `${owner.name}@${owner.version}`;
     packages.push(id);
     catalog.notices[id] ??= noticeOf(owner);
@@ -66,12 +80,3 @@ function leaveOut(lazy: string[]): Plugin {
     },
   };
 }
-
-mkdirSync(RUNTIME_DIR, { recursive: true });
-await Promise.all([
-  ...Object.entries(STARTERS).map(([name, contents]) =>
-    prebuild(name, { stdin: { contents, resolveDir: CONTAINERS } }),
-  ),
-  ...[...PROTOCOLS.map(protocolModule), ...SPOKEN.map(dialectModule)].map((module) => prebuild(module)),
-]);
-writeFileSync(CATALOG_FILE, JSON.stringify(catalog));

@@ -23,7 +23,10 @@ export interface PackageBundle {
   /** In the cache. */
   readonly file: string;
   readonly build: string;
-  readonly inputs: string[];
+  /** Of the cache's memory of it, which knows all its inputs. */
+  readonly key: string;
+  /** The `package.json` of each package in it. */
+  readonly manifests: string[];
   readonly mayReplay: boolean;
   readonly mayUseTokens: boolean;
 }
@@ -45,11 +48,8 @@ export function bundlePackages(product: Product, wants: readonly Want[], options
   const key = hashOf(['packages', dir, wants, isStrict, image.external, installed.map((each) => each.package.dir)]);
   return memoized<PackageBundle | null>(key, async () => {
     const { result, inputs = [], isClear } = await compile(product, wants, options);
-    const paths = [
-      ...inputs,
-      ...resolutionFiles([dir, ...wants.map(({ resolveDir }) => resolveDir)]),
-      ...packagesOf(inputs).map((owner) => join(owner.dir, 'package.json')),
-    ];
+    const manifests = packagesOf(inputs).map((owner) => join(owner.dir, 'package.json'));
+    const paths = [...inputs, ...manifests, ...resolutionFiles([dir, ...wants.map(({ resolveDir }) => resolveDir)])];
     const externals = result ? externalsOf(result.metafile) : [];
     if (!result || !isClear || inputs.some(isOwn) || externals.some(({ kind }) => kind === 'import-statement'))
       return { value: null, paths, outputs: [] };
@@ -60,7 +60,7 @@ export function bundlePackages(product: Product, wants: readonly Want[], options
     const file = cachePath('bundles', hashOf(named.build));
     writeAtomically(file, named.code);
     const mayUseTokens = externals.length > 0 || PROVIDERS_KEY.test(code);
-    const value = { file, build: named.build, inputs, mayReplay: mayReplay(code), mayUseTokens };
+    const value = { file, build: named.build, key, manifests, mayReplay: mayReplay(code), mayUseTokens };
     return { value, paths, outputs: [file, cachedMapFile(named.build)] };
   });
 }

@@ -36,7 +36,8 @@ export function shimPackages(imports: Import[]): Plugin {
       build.onResolve({ filter: /^\.\/packages\.cjs$/, namespace: 'package' }, () => ({ external: true }));
       build.onResolve({ filter: /^[^./]/, namespace: 'file' }, async (args) => {
         const { path: specifier, kind, importer, resolveDir } = args;
-        if (args.pluginData || isBuiltin(specifier) || kind === 'entry-point' || kind === 'require-resolve') return undefined;
+        if (args.pluginData || isBuiltin(specifier) || kind === 'entry-point' || kind === 'require-resolve')
+          return undefined;
         if (Object.keys(args.with).length > 0 || !isOwn(importer)) return undefined;
         const found = await build.resolve(specifier, { kind, importer, resolveDir, pluginData: { original: true } });
         if (found.errors.length > 0 || found.external || found.namespace !== 'file' || isOwn(found.path))
