@@ -102,9 +102,9 @@ describe('the cache', () => {
 
     const after = await digests(agent({ ...files, 'a.js': 'export default 9' }, settings));
 
-    expect(before.map(([name]) => name)).toEqual(['dependencies', 'files', 'runtime', 'app']);
-    expect(after.slice(0, 3)).toEqual(before.slice(0, 3));
-    expect(after[3]).not.toEqual(before[3]);
+    expect(before.map(([name]) => name)).toEqual(['dependencies', 'files', 'runtime', 'packages', 'app']);
+    expect(after.slice(0, -1)).toEqual(before.slice(0, -1));
+    expect(after.at(-1)).not.toEqual(before.at(-1));
   });
 
   test.each(['input', '.'])('forgets a result if %s changed while it was being made', (path) => {

@@ -83,7 +83,7 @@ test('a start and a call load the runtime and the agent, and nothing that they d
   const app = await bundled(product({ result: "Object.keys(require.cache).filter((file) => file.includes('/app/'))" }));
 
   expect(await outputOf(app)).toEqual(
-    ['index', 'start-agent', 'core', 'agent', 'protocols-http'].map((name) => join(app, `${name}.cjs`)),
+    ['index', 'start-agent', 'core', 'agent', 'packages', 'protocols-http'].map((name) => join(app, `${name}.cjs`)),
   );
   expect(readFileSync(join(app, 'agent.cjs'), 'utf8')).not.toContain('retainedRuns');
 });

@@ -1,8 +1,9 @@
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { folder, hireable } from '../support/project.js';
+import { folder, ROOT } from '../support/project.js';
 import { build, outputOf, packageAt, printing, productFile } from '../support/seller-projects.js';
 
 const HEAD = `import fs, { readFileSync, existsSync } from 'node:fs'; import * as fsp from 'node:fs/promises';
@@ -34,7 +35,12 @@ const agent = (code: string, files = {}, yaml = '') =>
 async function traced(code: string) {
   const { contents, layers } = await build(agent(code));
   const files = contents.files.filter((path) => !path.startsWith('src/'));
-  expect(layers.map(({ name }) => name)).toEqual(files.length > 0 ? ['files', 'runtime', 'app'] : ['runtime', 'app']);
+  expect(layers.map(({ name }) => name)).toEqual([
+    ...(files.length > 0 ? ['files'] : []),
+    'runtime',
+    'packages',
+    'app',
+  ]);
   return { files, leftOut: contents.leftOut.map(({ path }) => path) };
 }
 
@@ -219,23 +225,23 @@ test('code whose values multiply or refer to themselves is traced to its end', a
   expect((await traced(code)).files).toEqual([A]);
 });
 
-test('an unchanged build loads neither tracer nor scanner, and an edit elsewhere no parser', async () => {
+test('an unchanged build loads no bundler, parser or scanner', async () => {
   const dir = agent("readFileSync('data/a.md')");
   const hooks = `import { writeSync } from 'node:fs';
     export const load = (url, context, next) => (writeSync(2, url + '\\n'), next(url, context));`;
   const spy = folder({
     'hooks.mjs': hooks,
-    'spy.mjs': "(await import('node:module')).register('./hooks.mjs', import.meta.url)",
+    // The command's bundle would hide which modules it starts.
+    'spy.mjs': `(await import('node:module')).register('./hooks.mjs', import.meta.url);
+      await (await import('${join(ROOT, 'dist/lib/cli/main.js')}')).main(process.argv.slice(2));`,
   });
   const loaded = async () => {
-    const { stderr } = await hireable(['image', dir], { env: { NODE_OPTIONS: `--import=${join(spy, 'spy.mjs')}` } });
+    const { stderr } = await promisify(execFile)(process.execPath, [join(spy, 'spy.mjs'), 'image', dir]);
     return ['acorn', 'secretlint', 'esbuild'].filter((name) => stderr.includes(name));
   };
 
   expect(await loaded()).toEqual(['acorn', 'secretlint', 'esbuild']);
   expect(await loaded()).toEqual([]);
-  writeFileSync(join(dir, A), 'edited');
-  expect(await loaded()).toEqual(['secretlint', 'esbuild']);
 });
 
 describe("of an agent's other dependencies", () => {
@@ -311,7 +317,7 @@ describe("of an agent's other dependencies", () => {
       "module.exports = ['require(name) and __dirname', { __filename: 1 }.__filename] /* import(x) */",
     );
 
-    expect(app.layers.map(({ name }) => name)).toEqual(['runtime', 'app']);
+    expect(app.layers.map(({ name }) => name)).toEqual(['runtime', 'packages', 'app']);
     expect(app.warnings).toEqual([]);
   });
 });

@@ -103,7 +103,7 @@ describe('stack frames', () => {
 
   test('have their saved map left out of the next image, wherever it is kept', async () => {
     const dir = seller();
-    saveMap((await buildApp(loadProduct(dir)))!.build!, join(dir, 'kept'));
+    saveMap((await buildApp(loadProduct(dir)))!.builds[0], join(dir, 'kept'));
     writeFileSync(join(dir, 'kept/notes.txt'), 'Ships.');
     writeFileSync(join(dir, 'hireable.yaml'), `${productFile()}image: { include: [kept] }`);
 
@@ -146,8 +146,8 @@ describe('decode', () => {
     const { app, log } = await logOf(seller());
     const moved = seller(`// A new first line.\n${AGENT}`);
     const [right, wrong] = [folder(), folder()];
-    saveMap(app.build!, right);
-    cpSync(saveMap((await buildApp(loadProduct(moved)))!.build!, folder()), join(wrong, `${app.build}.map`));
+    saveMap(app.builds[0], right);
+    cpSync(saveMap((await buildApp(loadProduct(moved)))!.builds[0], folder()), join(wrong, `${app.builds[0]}.map`));
     const [refused, decoded] = await Promise.all([wrong, right].map((maps) => decode(log, moved, '--maps', maps)));
 
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/build-1\.2\.0-\w+\.js are not decoded/) });

@@ -87,11 +87,11 @@ describe('a first release', () => {
     );
     expect(market.catalog.sets).toEqual([]);
 
-    const { productId, images, map } = await first.perform();
-    expect(JSON.parse(readFileSync(map!, 'utf8'))).toMatchObject({
-      file: expect.stringMatching(/^build-1\.0\.0-/),
-      sources: expect.arrayContaining(['agent.ts']),
-    });
+    const { productId, images, maps } = await first.perform();
+    expect(maps!.map((map) => JSON.parse(readFileSync(map, 'utf8')))).toMatchObject([
+      { file: expect.stringMatching(/^build-1\.0\.0-/), sources: expect.arrayContaining(['agent.ts']) },
+      { file: expect.stringMatching(/^build-packages-/) },
+    ]);
     expect(await market.tags()).toEqual(['1.0.0-http', '1.0.0-mcp']);
     const template = readFileSync(join(out, 'template-http.yaml'), 'utf8');
     expect(template).toContain(`ContainerUri: ${images.http}`);

@@ -7,11 +7,11 @@ import { clone } from '../files.js';
 import { type Start, writeRuntime } from '../runtime/write.js';
 import { COMMON, explaining, externalsOf, importsOf, inputsOf, REQUIRE } from './esbuild.js';
 import { ownModules } from './own-modules.js';
-import { type Dependency, isOwn } from './packages.js';
+import { type Dependency, isOwn, PACKAGES_FILE } from './packages.js';
 import { mayReplay, PROVIDERS_KEY, rethrowUnwinding } from './rethrow.js';
 import { mappedCodeOf, nameBuild, sellerCodeOptions, textFiles } from './source-map.js';
 import { bundlePackages } from './split/packages.js';
-import { type Import, PACKAGES_FILE, shimPackages, wantsOf } from './split/wants.js';
+import { type Import, shimPackages, wantsOf } from './split/wants.js';
 import type { Imports } from './tracer/index.js';
 
 export interface BundleOptions extends Start {

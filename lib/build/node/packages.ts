@@ -34,6 +34,9 @@ export interface Dependency {
   readonly reason?: string;
 }
 
+/** The bundle of an agent's packages, where they have one of their own. */
+export const PACKAGES_FILE = 'packages.cjs';
+
 /** Often listed under `dependencies`, yet needed only to build and deploy. */
 const TOOLING = new Set(['hireable', 'aws-cdk', 'aws-cdk-lib', 'constructs', 'cdk-nag']);
 

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { notSecretFiles } from '../../build/include.js';
 import { NOTICES_FILE } from '../../build/node/notices.js';
+import { PACKAGES_FILE } from '../../build/node/packages.js';
 import { isPublished, provesSecret } from '../../build/secrets.js';
 import { elfMachine } from '../../oci/elf.js';
 import { type LayerEntry, readEntries } from '../../oci/entries.js';
@@ -17,13 +18,14 @@ const MACH_O_MAGICS = ['cffaedfe', 'cafebabe'];
 const SYSTEM =
   /^\/(usr\/(local\/)?(lib|share|include|go|cargo|rustup|aws-cli)|lib|opt\/(yarn[^/]*|conda))\/|\/(lib\/python3[\d.]*|\.cache\/(pip|uv|yarn|node))\//;
 /** Ours hold packages' code too. The builder scanned each of the seller's modules that went into them. */
-const BUNDLE = /^\/app\/(agent|source\/.*\.built)\.[cm]js$/;
+const BUNDLE = /^\/app\/(agent|packages|source\/.*\.built)\.[cm]js$/;
 const PLATFORM_WORDS =
   /[-_.]?(linux|darwin|android|freebsd|musl|gnu|glibc|x64|x86[-_]64|amd64|ia32|aarch64|arm(64|v\dl?)?)/g;
 
 /** The paths in one layer that matter. */
 interface LayerContents {
-  hasNotices: boolean;
+  /** Whether a bundle of ours may come next. */
+  precedesBundle: boolean;
   readonly secrets: string[];
   readonly arm64: string[];
   readonly other: string[];
@@ -61,7 +63,7 @@ export async function checkLayers(layers: readonly Blob[], product?: Product): P
   const contents: LayerContents[] = [];
   // Remembered by digest, so that an edit does not have the base and the dependencies read again.
   for (const layer of layers) {
-    const follows = contents.at(-1)?.hasNotices ?? false;
+    const follows = contents.at(-1)?.precedesBundle ?? false;
     contents.push(await memoized(`contents of ${layer.digest} ${follows}`, () => scanLayer(layer, follows)));
   }
   // A Dockerfile may put a file anywhere, so only its name is compared.
@@ -73,12 +75,13 @@ export async function checkLayers(layers: readonly Blob[], product?: Product): P
   );
 }
 
-/** Our bundles come after the notices, in their layer and the next. What went into them was scanned by the build. */
-async function scanLayer(layer: Blob, followsNotices: boolean) {
-  const contents: LayerContents = { secrets: [], arm64: [], other: [], hasNotices: false };
+/** Our bundles come after the notices, and the app's after the packages'. What went into them was scanned by the build. */
+async function scanLayer(layer: Blob, mayHoldBundle: boolean) {
+  const contents: LayerContents = { secrets: [], arm64: [], other: [], precedesBundle: false };
   for await (const entry of readEntries(layer)) {
-    contents.hasNotices ||= entry.path === `${APP_DIR}/${NOTICES_FILE}`;
-    const isOurs = followsNotices || contents.hasNotices;
+    const leading = [NOTICES_FILE, ...(mayHoldBundle ? [PACKAGES_FILE] : [])];
+    contents.precedesBundle ||= leading.some((name) => entry.path === `${APP_DIR}/${name}`);
+    const isOurs = mayHoldBundle || contents.precedesBundle;
     const secret = isOurs && BUNDLE.test(entry.path) ? undefined : await secretIn(entry);
     if (secret) contents.secrets.push(secret);
     const platform = platformOf(entry);

@@ -11,13 +11,13 @@ import { cachePath } from '../../../util/paths.js';
 import { COMMON, externalsOf, inputsOf } from '../esbuild.js';
 import { spellOutLoads } from '../hidden-loads.js';
 import { packagesOf } from '../notices.js';
-import { type Dependency, isOwn } from '../packages.js';
+import { type Dependency, isOwn, PACKAGES_FILE } from '../packages.js';
 import { resolutionFiles } from '../resolution.js';
 import { mayReplay, PROVIDERS_KEY } from '../rethrow.js';
 import { mappedCodeOf, nameBuild, sellerCodeOptions } from '../source-map.js';
 import type { HiddenLoads } from '../tracer/index.js';
 import { shipAsInstalled } from '../unbundleable.js';
-import { PACKAGES_FILE, type Want } from './wants.js';
+import type { Want } from './wants.js';
 
 export interface PackageBundle {
   /** In the cache. */

@@ -3,10 +3,8 @@ import { isBuiltin } from 'node:module';
 import { resolve } from 'node:path';
 import type { AnyNode, CallExpression } from 'acorn';
 import type { ImportKind, Plugin } from 'esbuild';
-import { isOwn, moduleTypeOf } from '../packages.js';
+import { isOwn, moduleTypeOf, PACKAGES_FILE } from '../packages.js';
 import { childrenOf, nameOf, parseCode } from '../tracer/syntax.js';
-
-export const PACKAGES_FILE = 'packages.cjs';
 
 /** One way in which the seller's code imports a package. */
 export interface Import {
