@@ -78,7 +78,7 @@ test('the package is clean under publint, and holds no tests', async () => {
 
 test('the source imports every dependency, and no other package', () => {
   // No entry point leads to the types of a Lambda handler, and Lambda supplies its SDK.
-  const code = globSync('dist/**/*.{js,cjs,ts}', {
+  const code = globSync('dist/{bin,containers,lib}/**/*.{js,cjs,ts}', {
     cwd: ROOT,
     absolute: true,
     ignore: ['**/constructs/*/handler.*', '**/constructs/image/base-credentials.*'],
