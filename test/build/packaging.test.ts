@@ -40,6 +40,15 @@ test.each([
     `import { createRequire as make } from 'node:module'; const require = make(import.meta.url);
     export default require('./package.json').name === 'a' && require('node:path').basename(require('driver'))`,
   ],
+  [
+    'a function made of text',
+    "const load = new Function('name', 'return import(name)'); export default (await load('driver')).default",
+  ],
+  [
+    'a table that it exports and hands to its own function',
+    `export const DRIVERS = [{ from: 'driver' }]; const load = ({ from }) => import(from);
+    let found; for (const each of DRIVERS) found = await load(each); export default found.default`,
+  ],
 ])('a dependency is bundled with what it loads through %s', async (_, code) => {
   const files = {
     ...packageAt('node_modules/a', { type: 'module' }, { 'index.js': code }),
@@ -59,14 +68,23 @@ describe("an agent's dependency ships as installed when it", () => {
       'requires by a computed name',
       { 'index.js': "module.exports = require(process.env.NONE ?? './b')", 'b.js': "module.exports = 'ok'" },
     ],
-    [
-      'requires from a table that grows',
+    ...[
+      "all.one.from = './b'",
+      "const alias = all.one; alias.from = './b'",
+      "const { one } = all; [one.from] = ['./b']",
+      "const set = (entry) => { entry.from = './b' }; set(all.one)",
+      "Object.values(all).forEach((entry) => { entry.from = './b' })",
+      "const get = () => all; get().one.from = './b'",
+      "Reflect.set(all.one, 'from', './b')",
+      "exports.DRIVERS = all; require('./change.js')",
+    ].map((change): [string, Record<string, string>] => [
+      `requires from a table that it changes with ${change}`,
       {
-        'index.js':
-          "const all = { c: './c' }; all[process.env.NONE] = './b'; module.exports = require(all.undefined ?? all.c)",
+        'index.js': `const all = { one: { from: 'node:fs' } }; ${change}; module.exports = require(all.one.from)`,
+        'change.js': "require('./index.js').DRIVERS.one.from = './b'",
         'b.js': "module.exports = 'ok'",
       },
-    ],
+    ]),
     ...Object.entries({
       function: ["export function load(name) { return import(name) } load('node:fs')", "load('./b.js')"],
       constant: ["export const load = (name) => import(name); load('node:fs')", "load('./b.js')"],
@@ -106,6 +124,20 @@ describe("an agent's dependency ships as installed when it", () => {
 
     expect(await outputOf(app)).toBe('ok');
     expect(installedIn(app)).toEqual(['a']);
+  });
+
+  test('must, but without its source maps', async () => {
+    const files = {
+      ...reader('node_modules/a', 'ok'),
+      'node_modules/a/index.js.map': '',
+      'node_modules/a/world.map': '',
+    };
+
+    const app = await build(agent(printing("import a from 'a';", 'a'), files));
+
+    expect(Object.keys(await filesOf(app.layers)).filter((path) => path.endsWith('.map'))).toEqual([
+      'node_modules/a/world.map',
+    ]);
   });
 
   test('is there in two versions', async () => {

@@ -89,10 +89,13 @@ function isWorkspace({ dir }: Package): boolean {
   return installedFolderOf(join(dir, 'package.json')) === undefined;
 }
 
-/** It goes whole, but for keys: they are no secret of the seller's, yet Marketplace's scan would find them. */
+/**
+ * It goes whole, but for source maps, which Node does not read and which are often half of it, and for keys: they are no
+ * secret of the seller's, yet Marketplace's scan would find them.
+ */
 function listPublished({ dir }: Package): PackageFiles {
   const { files, folders } = listFiles(dir, (entry) => entry.path === 'node_modules/' || isSecret(dir, entry, true));
-  return { files, watched: folders };
+  return { files: files.filter((path) => !/\.[cm]?[jt]s\.map$/.test(path)), watched: folders };
 }
 
 /** It is someone's working folder, and goes by the rule for a server's. Any of its scripts may be imported. */

@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { join, resolve } from 'node:path';
 import type { Plugin } from 'esbuild';
@@ -53,7 +54,17 @@ export function shipAsInstalled(
             else note(absolute(path), obstacle);
           }
         }
+        const files = inputs.map(([path]) => absolute(path));
+        for (const [file, { tables }] of hiding) {
+          const names = (other: string) => other !== file && existsSync(other) && holdsAny(other, tables);
+          if (tables.length > 0 && files.some(names)) note(file, 'loads modules from a table that others may change');
+        }
       });
     },
   };
+}
+
+function holdsAny(file: string, words: readonly string[]): boolean {
+  const code = readFileSync(file);
+  return words.some((word) => code.includes(word));
 }

@@ -29,6 +29,8 @@ export interface Project {
   readonly resolve: (importer: string, specifier: string) => string | undefined;
   /** Nothing, if it has not been parsed. A function in it is only worth following if it may deal in paths. */
   moduleAt(file: string, forCall: boolean): Module | undefined;
+  /** Whether an object or an array may come to hold more than is written. */
+  readonly mayChange?: (literal: AnyNode) => boolean;
 }
 
 const UNKNOWN: readonly Value[] = [ANY];
@@ -94,6 +96,7 @@ export class Evaluator {
 
   private compute(node: AnyNode, at: Context): readonly Value[] {
     const concat = (parts: (readonly Value[])[]) => combine(parts, (texts) => texts.join(''));
+    if (/^(Array|Object)Expression$/.test(node.type) && this.project.mayChange?.(node)) return UNKNOWN;
     switch (node.type) {
       case 'Literal':
         return typeof node.value === 'string' ? [node.value] : UNKNOWN;

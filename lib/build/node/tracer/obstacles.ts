@@ -4,6 +4,7 @@ import type { AnyNode, CallExpression } from 'acorn';
 import { ANY } from '../../project-files.js';
 import { Evaluator, textOf } from './evaluate.js';
 import { dottedName, hiddenCodeAt, type Module, parseModule } from './syntax.js';
+import { exportsOfTable } from './tables.js';
 
 const BESIDE = 'looks for files beside itself';
 const BY_NAME = 'loads modules by a computed name';
@@ -13,15 +14,30 @@ const OWN_FILE = /^(__filename|import\.meta\.(url|filename))$/;
 export interface HiddenLoads {
   readonly edits: [start: number, end: number, text: string][];
   readonly names: Record<'import' | 'require', string[]>;
+  /** The exports that those names come from, which no other module may touch. */
+  readonly tables: string[];
 }
 
 /** Why a package's module would not work in a bundle, or else what it takes. */
 export async function examine(file: string, code: string): Promise<string | HiddenLoads> {
   const module = await parseModule(file, code).catch(() => undefined);
   if (!module) return 'cannot be parsed';
-  const evaluator = new Evaluator({ cwd: ANY, resolve: () => undefined, moduleAt: () => undefined });
-  const constants = openToOthers(withoutChangedObjects(module));
-  const loads: HiddenLoads = { edits: [], names: { import: [], require: [] } };
+  const constants = openToOthers(module);
+  const loads: HiddenLoads = { edits: [], names: { import: [], require: [] }, tables: [] };
+  const project = { cwd: ANY, resolve: () => undefined, moduleAt: () => undefined };
+  const asWritten = new Evaluator(project);
+  const isText = (node: AnyNode) => {
+    const values = asWritten.valuesOf(node, constants);
+    return values.length > 0 && values.every((value) => textOf(value) !== ANY);
+  };
+  const evaluator = new Evaluator({
+    ...project,
+    mayChange(table) {
+      const exported = exportsOfTable(table, module, isText);
+      loads.tables.push(...(exported ?? []));
+      return !exported;
+    },
+  });
   const replaced: AnyNode[] = [];
   const replace = (node: AnyNode, text: string) =>
     replaced.push(node) && loads.edits.push([node.start, node.end, text]);
@@ -37,17 +53,16 @@ export async function examine(file: string, code: string): Promise<string | Hidd
   const makers = requireMakersIn(module);
   if (!makers) return BY_NAME;
   for (const maker of makers) {
-    const parent = module.parents.get(maker);
-    const id = parent?.type === 'VariableDeclarator' && parent.id.type === 'Identifier' && parent.id;
-    const variable = id && module.variables.get(id);
-    if (variable && variable.bindings.length > 1) return BY_NAME;
+    const calls = callsThrough(maker, module);
+    if (!calls) return BY_NAME;
     const isFromHere = maker.arguments.some((base) => OWN_FILE.test(dottedName(base) ?? ''));
-    for (const callee of variable ? variable.uses : [maker]) {
-      if (!follow('require', callOf(callee, module)?.arguments[0], isFromHere)) return BY_NAME;
-      replace(callee, '$require');
+    for (const call of calls) {
+      if (!follow('require', call.arguments[0], isFromHere)) return BY_NAME;
+      replace(call.callee, '$require');
     }
+    const parent = module.parents.get(maker);
     // Its name is often `require`, which would hide the bundler's own.
-    if (variable) replace(parent, `$unused${maker.start}=0`);
+    if (parent?.type === 'VariableDeclarator') replace(parent, `$unused${maker.start}=0`);
   }
 
   let obstacle: string | undefined;
@@ -60,6 +75,10 @@ export async function examine(file: string, code: string): Promise<string | Hidd
       if (node.arguments.every(isFixed) || isReplaced(node.callee)) continue;
       if (module.variables.has(node.callee) || !follow('require', node.arguments[0])) return BY_NAME;
       replace(node.callee, '$require');
+    } else if (isImporter(node)) {
+      const calls = callsThrough(node, module);
+      if (!calls?.every((call) => follow('import', call.arguments[0]))) return BY_NAME;
+      replace(node, '$import');
     } else {
       const found = obstacleAt(node, parent);
       if (!found || isReplaced(node)) continue;
@@ -68,21 +87,6 @@ export async function examine(file: string, code: string): Promise<string | Hidd
     }
   }
   return obstacle ?? loads;
-}
-
-/** A table that is added to may hold any name, so it is made to look like a global. */
-function withoutChangedObjects(module: Module): Module {
-  const changed = new Set<unknown>();
-  for (const node of module.parents.keys()) {
-    const name = node.type === 'CallExpression' ? (dottedName(node.callee) ?? '') : '';
-    let target: AnyNode | undefined;
-    if (node.type === 'AssignmentExpression' && node.left.type === 'MemberExpression') target = node.left;
-    else if (name === 'Object.assign') [target] = (node as CallExpression).arguments;
-    else if (/\.(push|unshift|splice)$/.test(name)) target = (node as CallExpression).callee;
-    while (target?.type === 'MemberExpression') target = target.object;
-    if (target) changed.add(module.variables.get(target));
-  }
-  return { ...module, variables: new Map([...module.variables].filter(([, variable]) => !changed.has(variable))) };
 }
 
 /** Another module may call an exported function with any name, and its subclass may set any field. */
@@ -110,6 +114,25 @@ function requireMakersIn(module: Module): CallExpression[] | undefined {
     return variable?.bindings.includes((local || node) as never) ? variable.uses : [node];
   });
   const calls = [...new Set(callees)].map((callee) => callOf(callee, module));
+  return calls.every((call) => call !== undefined) ? calls : undefined;
+}
+
+/** `new Function('name', 'return import(name)')`, which keeps a compiler from turning the import into a require. */
+function isImporter(node: AnyNode): boolean {
+  const [, name] = /^\s*return import\((\w+)\);?\s*$/.exec(hiddenCodeAt(node)) ?? [];
+  const [parameter, code, ...more] = 'arguments' in node ? node.arguments : [];
+  return parameter?.type === 'Literal' && parameter.value === name && !!code && isFixed(code) && more.length === 0;
+}
+
+/** The calls of the function that `maker` gives. Nothing, if that is also handed on or exported. */
+function callsThrough(maker: AnyNode, module: Module): CallExpression[] | undefined {
+  const { parents, variables } = module;
+  const parent = parents.get(maker);
+  const variable = parent?.type === 'VariableDeclarator' && variables.get(parent.id);
+  const statement = variable && parents.get(parents.get(parent) ?? parent);
+  if (variable && (variable.bindings.length > 1 || (statement && statement.type.startsWith('Export'))))
+    return undefined;
+  const calls = (variable ? variable.uses : [maker]).map((callee) => callOf(callee, module));
   return calls.every((call) => call !== undefined) ? calls : undefined;
 }
 
