@@ -21,5 +21,5 @@ function linkTo(program: Program): Link {
   const child = new Child(program);
   const explain = (fault: string) =>
     `The stdio server ${fault}. Check that source.args makes it serve MCP on stdio, and that env declares the variables it needs.`;
-  return { child, transport: child, mayAsk: program.mayAsk, explain };
+  return { child, transport: child, isPipe: true, mayAsk: program.mayAsk, explain };
 }

@@ -30,11 +30,11 @@ def hold_lifeline() -> None:
 def report(host: str, port: int, bound: tuple[str, int], delay: float) -> None:
     """Waits until the socket takes connections, as uvloop listens where Python cannot see. A test of a port never does."""
     time.sleep(delay)
-    for _ in range(3000):
+    for attempt in range(3000):
         try:
             socket.create_connection(bound).close()
         except OSError:
-            time.sleep(0.01)
+            time.sleep(0.001 if attempt < 100 else 0.01)
         else:
             control.sendall(json.dumps({"host": host, "port": port, "boundPort": bound[1]}).encode() + b"\n")
             return

@@ -27,6 +27,8 @@ export interface App {
   readonly manifest: Manifest;
   readonly protocols: Partial<Record<Protocol, () => Promise<ProtocolModule>>>;
   readonly load: () => Bridge | Promise<Bridge>;
+  /** Whether `load` starts another process, and leaves this one idle until that is ready. */
+  readonly waitsForChild?: boolean;
 }
 
 /** How long replies that are under way may take to leave, once the work has ended. */
@@ -56,10 +58,15 @@ async function serve(app: App, protocol: Protocol, open: () => Promise<ProtocolM
   if (report) process.send = undefined;
   const startedIn = process.cwd();
   const tracer = tracingIsOn() ? (await import('../tracing/index.js')).startTracing(app.manifest) : undefined;
+  async function openWarm() {
+    const opened = await open();
+    if (app.waitsForChild) opened.warmUp?.();
+    return opened;
+  }
   // A bridge has started its child by the next turn, and the rest loads while that child does.
   const [service, [module, billing, authenticate]] = await Promise.all([
     load(app, process.env[ENV.store]),
-    new Promise(setImmediate).then(() => Promise.all([open(), openBilling(app.dir, startedIn), authenticator()])),
+    new Promise(setImmediate).then(() => Promise.all([openWarm(), openBilling(app.dir, startedIn), authenticator()])),
   ]);
   service.runs.billing = billing;
   service.runs.observers.push(logRun(protocol));

@@ -39,6 +39,8 @@ export interface View {
 /** What the `index.ts` of each protocol's folder exports. */
 export interface ProtocolModule {
   view(service: Service): View;
+  /** Does now what the first call would have to. */
+  warmUp?(): void;
   describe?(service: Service): Pick<Offering, 'card' | 'openApi' | 'rewritesSchemas'>;
 }
 

@@ -30,6 +30,18 @@ interface Contract {
   readonly hasPing: boolean;
 }
 
+/** `fetch` would take most of the millisecond that standing in front may add to a call. */
+export function sendOnLoopback(options: RequestOptions, body?: string): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const outgoing = request({ ...options, host: LOOPBACK }, resolve).on('error', reject);
+    // An abort that meets a whole but unread reply fails the socket after Node has stopped listening to it.
+    outgoing.once('socket', (socket) => outgoing.reusedSocket || socket.on('error', () => {})).end(body);
+  });
+}
+
+/** What a client needs of a child. */
+export type Connection = Pick<ChildServer, 'origin' | 'send' | 'signal' | 'alive' | 'ended' | 'close'>;
+
 /** One life of a server's process. A preload gives it a free loopback port in place of the one that it asks for. */
 export class ChildServer {
   static readonly #running = new Set<ChildServer>();
@@ -135,13 +147,8 @@ export class ChildServer {
     return !this.signal.aborted;
   }
 
-  /** `fetch` would take most of the millisecond that standing in front may add to a call. */
   send(options: RequestOptions, body?: string): Promise<IncomingMessage> {
-    return new Promise((resolve, reject) => {
-      request({ ...options, host: LOOPBACK, port: this.#port, agent: this.#agent }, resolve)
-        .on('error', reject)
-        .end(body);
-    });
+    return sendOnLoopback({ ...options, port: this.#port, agent: this.#agent }, body);
   }
 
   /** Stops it once it has no work of its own left, as AgentCore would. */

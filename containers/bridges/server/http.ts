@@ -14,6 +14,7 @@ import { assertExact } from '../integers.js';
 import type { Dialect } from '../server.js';
 import { interrupted } from '../stdio/supervisor.js';
 import type { ChildServer } from './child.js';
+import { warmUp } from './warm-up.js';
 
 type Http = Dialect<{ child: ChildServer }>;
 
@@ -31,6 +32,11 @@ export const discover: Http['discover'] = async (_, withChild, { skill: name = '
   };
   return { skills: { [name]: skill } };
 };
+
+void warmUp(
+  () => undefined,
+  ({ send }) => send({ method: 'POST', headers: CONTENT_HEADERS }, '{}').then((response) => read(response, () => {})),
+);
 
 /** Few such servers check their input, and a call that completes is billed. */
 function checked(schema: JsonSchema): Schema {

@@ -4,12 +4,13 @@ import { buffer } from 'node:stream/consumers';
 import { exactMcpEvents, exactMcpMessage } from '../../clients/integers.js';
 import { RequestBoundTransport } from '../../clients/mcp/transport.js';
 import type { Fetch } from '../../clients/types.js';
-import { stringOf } from '../../shared/json.js';
+import { fieldsOf, stringOf } from '../../shared/json.js';
 import { CONTRACTS } from '../../shared/protocols.js';
 import type { Dialect } from '../server.js';
 import { type Link, Session } from '../stdio/session.js';
 import { interrupted } from '../stdio/supervisor.js';
-import type { ChildServer } from './child.js';
+import type { Connection } from './child.js';
+import { warmUp } from './warm-up.js';
 
 export { discover } from '../mcp.js';
 
@@ -35,10 +36,19 @@ function renamed(headers: Readonly<Record<string, string>>, from: string, to: st
 export const attach: Dialect<Session>['attach'] = (next, signal, { stateless }) =>
   Session.start(async () => linkTo(await next(), !stateless), signal);
 
-// Node loads the code behind `Response` at its first use, which is better done while the child starts.
-void new Response('').text();
+const GREETING = { capabilities: {}, serverInfo: { name: '', version: '' } };
 
-function linkTo(child: ChildServer, mayAsk: boolean): Link {
+void warmUp(
+  ({ id, params }) =>
+    id !== undefined && {
+      jsonrpc: '2.0',
+      id,
+      result: { ...GREETING, protocolVersion: fieldsOf(params).protocolVersion },
+    },
+  (connection) => Session.start(() => linkTo(connection, false), connection.signal),
+);
+
+function linkTo(child: Connection, mayAsk: boolean): Link {
   const fetch: Fetch = async (url, { method, body, signal, ...init } = {}) => {
     const headers = renamed(Object.fromEntries(new Headers(init.headers)), CARRIED_TOKEN, 'authorization');
     const request = {

@@ -33,6 +33,8 @@ export interface Requester {
 /** A child that has just started, and the way to it. */
 export interface Link extends Supervised {
   readonly transport: Transport;
+  /** Whether messages follow one another with no reply between them, as they do not on HTTP. */
+  readonly isPipe?: boolean;
   /** Whether the server is told that it may ask questions. */
   readonly mayAsk: boolean;
   /** Words a failure to connect, given what the server did. */
@@ -87,8 +89,9 @@ export class Session {
     const session = new Session(link, mode);
     try {
       await session.client.connect(link.transport, options);
-      // Lets the server add the tools that depend on the client. Two at once also show whether calls can be traced.
-      await Promise.allSettled([1, 2].map(() => session.request('tools/list', {}, options)));
+      // A server that reads messages in bulk now adds the tools that depend on the client. Two at once also show whether
+      // calls can be traced.
+      if (link.isPipe) await Promise.allSettled([1, 2].map(() => session.request('tools/list', {}, options)));
       return session;
     } catch (error) {
       const exited = error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;

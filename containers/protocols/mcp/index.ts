@@ -21,6 +21,8 @@ import { exchangeOf, reply, requestOf } from './web.js';
 
 const [REVISION_2026] = MCP_VERSIONS;
 
+export { preloadSchemas as warmUp } from '@modelcontextprotocol/server';
+
 export function describe() {
   return { rewritesSchemas: true };
 }

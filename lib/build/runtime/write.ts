@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { PythonStart } from '../../../containers/shared/python.js';
 import { calleesOf, manifestOf, type Product } from '../../product/product.js';
+import { traitsOf } from '../../product/source-kinds.js';
 import { HireableError } from '../../util/errors.js';
 import { clone } from '../files.js';
 import type { Notice } from '../node/notices.js';
@@ -70,7 +71,10 @@ function entryOf(product: Product, { program, card }: Start, load: (module: stri
     `const manifest = ${json(manifestOf(product))};\nconst ours = ${load(starter)};\nours.${call};\n`;
   const served = (starter: keyof typeof STARTERS, loadAgent: string) => {
     const servers = protocols.map((protocol) => `${protocol}: ${later(protocolModule(protocol))}`).join();
-    return started(starter, `runAgent({ dir: __dirname, manifest, protocols: { ${servers} }, load: ${loadAgent} })`);
+    return started(
+      starter,
+      `runAgent({ dir: __dirname, manifest, protocols: { ${servers} }, load: ${loadAgent}, waitsForChild: ${traitsOf(product).keepsState} })`,
+    );
   };
   const bridge = (settings: object, ...more: string[]) =>
     `() => ours.bridge(${[json(settings), 'manifest', ...more].join()})`;
