@@ -32,6 +32,14 @@ test('the SDK brings ajv, and our bundle does not', () => {
   expect(readFileSync(join(app, 'protocols-mcp.cjs'), 'utf8').includes(ajv)).toBe(false);
 });
 
+test('the SDK builds schemas that nothing uses, and our bundle leaves them out', () => {
+  // A field of sampling's schema. Each era has a copy too, which is built on demand.
+  const copiesIn = (code: string) => code.match(/intelligencePriority:/g)?.length;
+
+  expect(copiesIn(unpatched)).toBe(3);
+  expect(copiesIn(readFileSync(join(app, 'protocols-mcp.cjs'), 'utf8'))).toBe(2);
+});
+
 test("the SDK makes a Response, and no call loads Node's Request or Response", async () => {
   const _meta = {
     'io.modelcontextprotocol/protocolVersion': '2026-07-28',

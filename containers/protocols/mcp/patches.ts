@@ -1,4 +1,5 @@
-// What the MCP SDK gets in place of three things that are slow to load. The bundler puts in the first two.
+// What the MCP SDK gets in place of three things that are slow to load. The bundler puts in the first two,
+// and also leaves out the SDK's unused schemas (lib/build/runtime/pure-schemas.ts).
 import type { jsonSchemaValidator } from '@modelcontextprotocol/server';
 import type { Exchange } from '../../server/exchange.js';
 

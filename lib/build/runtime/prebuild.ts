@@ -10,6 +10,7 @@ import { COMMON, inputsOf } from '../node/esbuild.js';
 import { type Notice, noticeOf, packagesOf } from '../node/notices.js';
 import { readPackage } from '../node/packages.js';
 import { CATALOG_FILE, type Catalog, dialectModule, fileOf, protocolModule, RUNTIME_DIR, STARTERS } from './catalog.js';
+import { pureSchemas } from './pure-schemas.js';
 
 const CONTAINERS = builtFile('containers');
 
@@ -49,7 +50,7 @@ async function prebuild(module: string, source: BuildOptions = { entryPoints: [`
     absWorkingDir: CONTAINERS,
     // Turns `import()` into `require`, which does without the ESM loader.
     supported: { 'dynamic-import': false },
-    plugins: [leaveOut(lazy)],
+    plugins: [leaveOut(lazy), pureSchemas],
   });
   writeFileSync(join(RUNTIME_DIR, fileOf(module)), outputFiles.map(({ text }) => text).join(''));
   for (const owner of [readPackage(sourceFile('')), ...packagesOf(inputsOf(CONTAINERS, metafile))]) {
