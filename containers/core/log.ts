@@ -35,7 +35,7 @@ export function maskCallerToken(token: string): void {
   maskOutput();
 }
 
-/** From now on, secrets and tokens are masked in whatever else this process prints, as with `console.log`. */
+/** From now on, secrets and tokens are masked in whatever else this process prints, as with `console.log`, and it gets the trace's id. */
 export function maskOutput(): void {
   if (isOutputMasked) return;
   isOutputMasked = true;
@@ -45,7 +45,9 @@ export function maskOutput(): void {
       if (chunk === pending) return write(chunk, ...rest);
       const text = typeof chunk === 'string' ? chunk : Buffer.from(chunk).toString();
       const masked = maskKnown(text);
-      return write(masked === text ? chunk : masked, ...rest);
+      // Bytes are passed on from elsewhere, such as a child process that serves many calls.
+      const stamped = (text === chunk && tracing.tracer?.stamp(masked)) || masked;
+      return write(stamped === text ? chunk : stamped, ...rest);
     };
   }
 }

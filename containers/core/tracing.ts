@@ -15,6 +15,8 @@ export interface Tracer {
   /** What makes another server's spans children of the current one. */
   headers(): Record<string, string>;
   traceId(): string | undefined;
+  /** Puts the current trace's id on each line of what the seller's code prints. */
+  stamp(text: string): string;
 }
 
 /** Unset while tracing is off. */

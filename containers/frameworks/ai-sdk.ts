@@ -1,9 +1,8 @@
 import type { Agent, ModelMessage, ToolApprovalResponse } from 'ai';
 import {
+  type AdapterOptions,
   approvalOf,
   type ChatMessage,
-  type Context,
-  type FrameworkOptions,
   fromFramework,
   type Pause,
   type Schema,
@@ -12,10 +11,7 @@ import {
 // oxlint-disable-next-line typescript/no-explicit-any -- No other type covers every agent's tools and output.
 type AnyAgent = Agent<never, any, any>;
 
-export interface AiSdkOptions<Output extends Schema> extends FrameworkOptions<Output> {
-  /** A `ToolLoopAgent`, or a function that makes one. */
-  readonly agent: AnyAgent | ((ctx: Context) => AnyAgent | Promise<AnyAgent>);
-}
+export type AiSdkOptions<Output extends Schema> = AdapterOptions<AnyAgent, Output>;
 
 /**
  * A skill that talks to an agent of the AI SDK. Tools that need approval ask the caller.
@@ -26,14 +22,14 @@ export interface AiSdkOptions<Output extends Schema> extends FrameworkOptions<Ou
  *
  * const support = fromAiSdk({ description: 'Answers questions about orders.', agent: new ToolLoopAgent({ model: 'openai/gpt-5' }) });
  */
-export function fromAiSdk<Output extends Schema = Schema>({ agent, ...options }: AiSdkOptions<Output>) {
-  return fromFramework<ModelMessage[], Output>(options, async ({ ctx, state = [], messages, answers, ...report }) => {
+export function fromAiSdk<Output extends Schema = Schema>(options: AiSdkOptions<Output>) {
+  return fromFramework<ModelMessage[], Output, AnyAgent>(options, async (round) => {
+    const { ctx, agent, state = [], messages, answers, ...report } = round;
     const history = [...state, ...(answers ? [approvalsOf(answers)] : messages.map(messageOf))];
-    const made = typeof agent === 'function' ? await agent(ctx) : agent;
     // By default it prints an error as it is, with the request that had it. It is thrown below instead.
-    const { settings = {} } = made as { settings?: { onError?: unknown } };
+    const { settings = {} } = agent as { settings?: { onError?: unknown } };
     settings.onError ??= () => {};
-    const result = await made.stream({ messages: history, abortSignal: ctx.signal });
+    const result = await agent.stream({ messages: history, abortSignal: ctx.signal });
 
     const pauses: Pause[] = [];
     for await (const part of result.fullStream) {
@@ -53,6 +49,7 @@ export function fromAiSdk<Output extends Schema = Schema>({ agent, ...options }:
       result.totalUsage,
       result.response,
     ]);
+    report.spent(usage.inputTokens, usage.outputTokens);
     const isAnswered = pauses.length === 0 && finishReason === 'stop';
     const reason = finishReason === 'tool-calls' ? 'its last step was a tool call' : finishReason;
     // From version 7 on, the response has only the last step's messages.
@@ -63,7 +60,6 @@ export function fromAiSdk<Output extends Schema = Schema>({ agent, ...options }:
       pauses,
       output: isAnswered ? await result.output : undefined,
       cutOff: isAnswered || pauses.length > 0 ? undefined : reason,
-      tokens: { input: usage.inputTokens ?? 0, output: usage.outputTokens ?? 0 },
     };
   });
 }

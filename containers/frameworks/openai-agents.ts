@@ -1,18 +1,10 @@
 import { type Agent, type AgentInputItem, assistant, Runner, RunState, user } from '@openai/agents';
-import {
-  approvalOf,
-  type ChatMessage,
-  type Context,
-  type FrameworkOptions,
-  fromFramework,
-  type Schema,
-} from '../sdk/index.js';
+import { type AdapterOptions, approvalOf, type ChatMessage, fromFramework, type Schema } from '../sdk/index.js';
 
 // oxlint-disable-next-line typescript/no-explicit-any -- No other type covers every agent's context and output.
 type AnyAgent = Agent<any, any>;
 
-export interface OpenAIAgentsOptions<Output extends Schema> extends FrameworkOptions<Output> {
-  readonly agent: AnyAgent | ((ctx: Context) => AnyAgent | Promise<AnyAgent>);
+export interface OpenAIAgentsOptions<Output extends Schema> extends AdapterOptions<AnyAgent, Output> {
   /** For a model provider, guardrails or tracing of your own. */
   readonly runner?: Runner;
 }
@@ -31,51 +23,42 @@ type State = { readonly history: AgentInputItem[] } | { readonly paused: string 
  *
  * const support = fromOpenAIAgents({ description: 'Answers questions about orders.', agent: new Agent({ name: 'Support' }) });
  */
-export function fromOpenAIAgents<Output extends Schema = Schema>({
-  agent,
-  runner,
-  ...options
-}: OpenAIAgentsOptions<Output>) {
-  return fromFramework<State, Output>(
-    options,
-    async ({ ctx, state = { history: [] }, messages, answers, ...report }) => {
-      const made = typeof agent === 'function' ? await agent(ctx) : agent;
-      const input =
-        'paused' in state ? await resumed(made, state.paused, answers) : [...state.history, ...messages.map(itemOf)];
-      // A run that is resumed goes on counting.
-      const { inputTokens = 0, outputTokens = 0 } = Array.isArray(input) ? {} : input.usage;
-      const result = await (runner ?? new Runner()).run(made, input, { stream: true, signal: ctx.signal });
+export function fromOpenAIAgents<Output extends Schema = Schema>({ runner, ...options }: OpenAIAgentsOptions<Output>) {
+  return fromFramework<State, Output, AnyAgent>(options, async (round) => {
+    const { ctx, agent, state = { history: [] }, messages, answers, ...report } = round;
+    const input =
+      'paused' in state ? await resumed(agent, state.paused, answers) : [...state.history, ...messages.map(itemOf)];
+    // A run that is resumed goes on counting.
+    const { inputTokens = 0, outputTokens = 0 } = Array.isArray(input) ? {} : input.usage;
+    const result = await (runner ?? new Runner()).run(agent, input, { stream: true, signal: ctx.signal });
 
-      let cutOff: string | undefined;
-      for await (const event of result) {
-        if (event.type === 'raw_model_stream_event' && event.data.type === 'model')
-          cutOff ??= cutOffIn(event.data.event);
-        if (event.type === 'raw_model_stream_event' && event.data.type === 'output_text_delta')
-          report.write(event.data.delta);
-        if (event.type !== 'run_item_stream_event') continue;
-        const { item } = event;
-        if (item.type === 'tool_call_item' && item.rawItem.type === 'function_call') {
-          report.toolCalled(item.rawItem.callId, item.rawItem.name, argumentsOf(item.rawItem.arguments));
-        }
-        if (item.type === 'tool_call_output_item' && item.rawItem.type === 'function_call_result') {
-          report.toolReturned(item.rawItem.callId, item);
-        }
-      }
-      await result.completed;
+    let cutOff: string | undefined;
+    for await (const event of result) {
+      if (event.type === 'raw_model_stream_event' && event.data.type === 'model') cutOff ??= cutOffIn(event.data.event);
+      if (event.type === 'raw_model_stream_event' && event.data.type === 'output_text_delta')
+        report.write(event.data.delta);
+      if (event.type !== 'run_item_stream_event') continue;
+      const { item } = event;
+      const { rawItem: raw } = item;
+      // A handoff is a call too. An approval may be for a call of an agent that is a tool, which is that tool's business.
+      if (raw.type === 'function_call' && item.type !== 'tool_approval_item')
+        report.toolCalled(raw.callId, raw.name, argumentsOf(raw.arguments));
+      if (raw.type === 'function_call_result') report.toolReturned(raw.callId, 'output' in item ? item : raw);
+    }
+    await result.completed;
 
-      const pauses = result.interruptions.map((item, index) =>
-        approvalOf(String(index), item.name, item.arguments ?? item.rawItem),
-      );
-      const { usage } = result.state;
-      return {
-        state: pauses.length > 0 ? { paused: result.state.toString() } : { history: result.history },
-        pauses,
-        output: pauses.length > 0 ? undefined : result.finalOutput,
-        cutOff,
-        tokens: { input: usage.inputTokens - inputTokens, output: usage.outputTokens - outputTokens },
-      };
-    },
-  );
+    const pauses = result.interruptions.map((item, index) =>
+      approvalOf(String(index), item.name, item.arguments ?? item.rawItem),
+    );
+    const { usage } = result.state;
+    report.spent(usage.inputTokens - inputTokens, usage.outputTokens - outputTokens);
+    return {
+      state: pauses.length > 0 ? { paused: result.state.toString() } : { history: result.history },
+      pauses,
+      output: pauses.length > 0 ? undefined : result.finalOutput,
+      cutOff,
+    };
+  });
 }
 
 async function resumed(agent: AnyAgent, paused: string, answers: Readonly<Record<string, unknown>> = {}) {
@@ -104,9 +87,9 @@ function argumentsOf(text: string): unknown {
 
 function itemOf({ role, text, files }: ChatMessage): AgentInputItem {
   if (role === 'assistant') return assistant(text);
-  const parts = files.map(({ mediaType, name, base64 }) => {
+  const parts = files.map(({ kind, mediaType, name, base64 }) => {
     const url = `data:${mediaType};base64,${base64}`;
-    return mediaType.startsWith('image/')
+    return kind === 'image'
       ? { type: 'input_image' as const, image: url }
       : { type: 'input_file' as const, file: url, filename: name };
   });

@@ -5,6 +5,7 @@ import { fieldsOf } from '../shared/json.js';
 import type { Attachment, Progress, Provider, Question } from '../shared/offering.js';
 import { ownerOf } from './callers.js';
 import type { Catalog } from './catalog.js';
+import { type Delta, deltaOf } from './delta.js';
 import { sharedGetter } from './getter.js';
 import type { Limits } from './limits.js';
 import type { Origin, RunStart, RunState } from './run-state.js';
@@ -76,7 +77,7 @@ export function createContext(attempt: Actions, run: RunState, host: ContextHost
         messages: run.messages,
         // A copy, since the skill may change it and then run again.
         state: states && Object.hasOwn(states, skill) ? structuredClone(states[skill]) : undefined,
-        save: (state: unknown) => attempt.add({ saved: { state: checkedState(state, run.start, host.limits) } }),
+        save: (state: unknown) => attempt.add({ saved: checkedState(state, run.start, host.limits) }),
       },
       () => {
         run.mayBeRemembered = conversation.id !== id && !states;
@@ -143,10 +144,11 @@ function finite(amount: number | undefined): number | undefined {
   return Number.isFinite(amount) ? amount : undefined;
 }
 
-function checkedState(given: unknown, { states, skill }: RunStart, { conversationBytes }: Limits): unknown {
+function checkedState(given: unknown, { states, skill }: RunStart, { conversationBytes }: Limits): Delta {
   if (!states) throw new SetupError(`Give skill "${skill}" conversational: true, so that it can save a state.`);
   const state = toJson(given, "The conversation's state");
-  if (Buffer.byteLength(JSON.stringify({ ...states, [skill]: state })) <= conversationBytes) return state;
+  if (Buffer.byteLength(JSON.stringify({ ...states, [skill]: state })) <= conversationBytes)
+    return deltaOf(JSON.stringify(states[skill]), JSON.stringify(state));
   throw refusal('too_large', `The conversation has grown past ${conversationBytes} bytes. Start a new one.`);
 }
 

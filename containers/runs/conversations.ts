@@ -91,11 +91,11 @@ export class Conversations {
       const run = await insist(() => this.host.load(id));
       if (!run && at + this.#leaseMs > Date.now()) return undefined;
       if (!run) continue;
-      const { skill, states } = run.start;
+      const { skill } = run.start;
       const hasBegun = run.lease ?? run.answers;
       if (hasBegun && !isEnding && this.host.catalog.skills.get(skill)?.definition.durable) await run.proceed();
       await this.#overtake(run, at);
-      return run.ended ? { states: run.saved ? { ...states, [skill]: run.saved.state } : states } : undefined;
+      return run.ended ? { states: run.states } : undefined;
     }
     return {};
   }

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../shared/json.js';
 import type { Attachment, Failure, Progress, Question, RunStatus } from '../shared/offering.js';
+import { applyDelta } from './delta.js';
 import type { Parsed } from './parsed.js';
 import type { Caller, Context, Conversation, Message } from './skill.js';
 import { addTo, emptyTally, type Tally } from './tally.js';
@@ -160,6 +161,12 @@ export class RunState {
 
   get text(): string {
     return this.#transcript?.text ?? '';
+  }
+
+  /** The state of each skill, as a conversation's turn leaves them. */
+  get states(): JsonObject | undefined {
+    const { skill, states } = this.start;
+    return this.saved ? { ...states, [skill]: applyDelta(JSON.stringify(states?.[skill]), this.saved) } : states;
   }
 
   get ended(): boolean {

@@ -1,4 +1,5 @@
 import type { Attachment } from '../shared/offering.js';
+import type { Delta } from './delta.js';
 
 /**
  * What a step, or the skill itself, adds to the result. It counts only when that finishes, and a step's is recorded
@@ -8,8 +9,8 @@ export interface Tally {
   /** Quantities by dimension. */
   readonly usage: Record<string, number>;
   readonly attachments: Attachment[];
-  /** The latest `conversation.save`. */
-  saved?: { readonly state?: unknown };
+  /** The latest `conversation.save`, against the state that the turn found. */
+  saved?: Delta;
   /** Whether `ctx.asMessage` was called. */
   isMessage?: boolean;
 }

@@ -1,6 +1,7 @@
 // What all adapters of agent frameworks share: history, approvals, streaming and token counts.
 import { refusal, SetupError, SkillError } from '../core/errors.js';
 import { derivedId, newId } from '../core/ids.js';
+import { applyDelta, type Delta, deltaOf } from '../runs/delta.js';
 import { textField, yesOrNo } from '../runs/plain-schemas.js';
 import type { Context, Message, Schema, Skill } from '../runs/skill.js';
 import { asText } from '../shared/json.js';
@@ -37,7 +38,13 @@ export interface FrameworkOptions<Output extends Schema = Schema>
   readonly questionOf?: (interrupt: Pause) => string | undefined;
 }
 
+export interface AdapterOptions<Agent, Output extends Schema = Schema> extends FrameworkOptions<Output> {
+  /** The agent, or a function that makes it for each round. */
+  readonly agent: Agent | ((ctx: Context) => Agent | Promise<Agent>);
+}
+
 export interface ChatFile {
+  readonly kind: 'image' | 'file';
   readonly mediaType: string;
   readonly name: string;
   /** The name as Bedrock takes it: in few characters, and unlike any other in the history. */
@@ -52,8 +59,9 @@ export interface ChatMessage {
 }
 
 /** One stretch of the agent's work: from a message or an answer, to the reply or the next pause. */
-export interface Round<State> {
+export interface Round<State, Agent = unknown> {
   readonly ctx: Context;
+  readonly agent: Agent;
   /** Names the conversation and its caller, and opens nothing, so it may go into a trace or be a key. */
   readonly threadId: string;
   /** What the last round of this turn left, or else the last turn. */
@@ -62,10 +70,12 @@ export interface Round<State> {
   readonly messages: readonly ChatMessage[];
   /** After a pause, the answer for each of its ids. */
   readonly answers?: Readonly<Record<string, unknown>>;
-  /** A new `messageId` begins a paragraph. */
+  /** A new `messageId` begins a paragraph. A message that was written before a pause is not sent again. */
   readonly write: (text: string, messageId?: string) => void;
   readonly toolCalled: (id: string, name: string, input: unknown) => void;
   readonly toolReturned: (id: string, result: { readonly output: unknown } | 'failed') => void;
+  /** Adds to the turn's tokens. */
+  readonly spent: (input?: number, output?: number) => void;
 }
 
 /** Something that the agent must know before it goes on. */
@@ -85,7 +95,6 @@ export interface Outcome<State> {
   readonly output?: unknown;
   /** Why the agent stopped before it had an answer, if it did. That fails the turn. */
   readonly cutOff?: string;
-  readonly tokens: Tokens;
 }
 
 /**
@@ -107,41 +116,41 @@ export function approvalOf(id: string, tool: string | undefined, input: unknown)
  *   state: null,
  *   pauses: [],
  *   output: messages.at(-1)?.text,
- *   tokens: { input: 0, output: 0 },
  * }));
  */
-export function fromFramework<State, Output extends Schema = Schema>(
-  { onTokens, showToolResults, stream, questionOf = ({ name }) => name, ...fields }: FrameworkOptions<Output>,
-  advance: (round: Round<State>) => Promise<Outcome<State>>,
+export function fromFramework<State, Output extends Schema = Schema, Agent = unknown>(
+  options: FrameworkOptions<Output> & Partial<AdapterOptions<Agent, Output>>,
+  advance: (round: Round<State, Agent>) => Promise<Outcome<State>>,
 ): Skill<ChatInput, Output> {
+  const { agent: given, onTokens, showToolResults, stream, questionOf = ({ name }) => name, ...fields } = options;
   if (fields.questions?.[APPROVE]) throw new SetupError(`Rename the question "${APPROVE}": an adapter has its own.`);
 
   async function run({ message }: { message: string }, ctx: Context): Promise<unknown> {
-    const tokens = { input: 0, output: 0 };
+    const found = JSON.stringify(ctx.conversation.state);
     let state = ctx.conversation.state as State | undefined;
     let answers: Round<State>['answers'];
-    let shown: Shown = { tools: {} };
+    let reported: Reported = { tools: {}, messageIds: [], tokens: { input: 0, output: 0 } };
     const threadId = derivedId(ctx.caller?.id, ctx.conversation.id);
     for (let count = 1; ; count++) {
       const outcome = (await ctx.step(`round ${count}`, async () => {
         const messages = answers ? [] : messagesOf(message, ctx.conversation.messages, state === undefined);
+        const agent = (typeof given === 'function' ? await (given as (ctx: Context) => Agent)(ctx) : given) as Agent;
         // The text of a structured result is its JSON in pieces, which is of no use to a reader.
-        const report = reporter(ctx, shown, { text: stream ?? !fields.output, results: showToolResults });
-        const done = await advance({ ctx, threadId, state, messages, answers, ...report });
+        const report = reporter(ctx, reported, { text: stream ?? !fields.output, results: showToolResults });
+        const done = await advance({ ctx, agent, threadId, state, messages, answers, ...report });
         ctx.signal.throwIfAborted();
         if (done.cutOff)
           throw new SkillError(`The agent stopped before it had an answer: ${done.cutOff}.`, { code: 'incomplete' });
         // A reply that no model wrote, such as a tool's, would be missing from a stream that has begun.
-        const isUnsent = typeof done.output === 'string' && shown.text?.includes(done.output.trim()) === false;
+        const isUnsent = typeof done.output === 'string' && reported.text?.includes(done.output.trim()) === false;
         if (isUnsent && done.pauses.length === 0) report.write(String(done.output), 'reply');
-        return { ...done, shown };
-      })) as Outcome<State> & { shown: Shown };
-      ({ state, shown } = outcome);
-      tokens.input += outcome.tokens.input;
-      tokens.output += outcome.tokens.output;
+        return { ...done, state: deltaOf(found, JSON.stringify(done.state)), reported };
+      })) as Outcome<Delta> & { reported: Reported };
+      state = applyDelta(found, outcome.state) as State;
+      reported = outcome.reported;
       if (outcome.pauses.length === 0) {
         ctx.conversation.save(state);
-        onTokens?.(tokens, ctx);
+        onTokens?.(reported.tokens, ctx);
         return outcome.output;
       }
       const asked = outcome.pauses.map(async (pause) => {
@@ -207,39 +216,49 @@ function fileOf(file: Attachment): ChatFile {
   const label = `${nameOf(file)
     .replace(/[^a-z\d]+/gi, '-')
     .slice(0, 100)} (${newId().slice(0, 8)})`;
-  return { mediaType: file.mediaType, name: nameOf(file), label, base64: file.base64 };
+  const kind = file.mediaType.startsWith('image/') ? 'image' : 'file';
+  return { kind, mediaType: file.mediaType, name: nameOf(file), label, base64: file.base64 };
 }
 
-/** What the caller has seen of the turn. */
-interface Shown {
+/** What the adapter has reported of the turn. */
+interface Reported {
+  readonly tokens: { input: number; output: number };
   /** The names of the calls that have no result yet, by id. */
   readonly tools: Record<string, string>;
+  /** Of the messages that have been written. */
+  readonly messageIds: string[];
   /** The latest paragraph, and the message that it is of. A tool call ends it. */
   text?: string;
   messageId?: string | null;
 }
 
-function reporter(ctx: Context, shown: Shown, shows: { text: boolean; results?: boolean }) {
+function reporter(ctx: Context, reported: Reported, shows: { text: boolean; results?: boolean }) {
+  const repeated = new Set(reported.messageIds);
   return {
     write(text, messageId = '') {
-      if (!text || !shows.text) return;
-      const goesOn = shown.messageId === messageId;
-      ctx.write(goesOn || shown.text === undefined ? text : `\n\n${text}`);
-      Object.assign(shown, { text: goesOn ? shown.text + text : text, messageId });
+      if (!text || !shows.text || repeated.has(messageId)) return;
+      const goesOn = reported.messageId === messageId;
+      if (messageId && !goesOn) reported.messageIds.push(messageId);
+      ctx.write(goesOn || reported.text === undefined ? text : `\n\n${text}`);
+      Object.assign(reported, { text: goesOn ? reported.text + text : text, messageId });
     },
     toolCalled(id, name, input) {
-      if (shown.tools[id]) return;
-      shown.tools[id] = name;
-      shown.messageId = null;
+      if (reported.tools[id]) return;
+      reported.tools[id] = name;
+      reported.messageId = null;
       ctx.progress(`Calling ${name}`, { tool: { id, name, input } });
     },
     toolReturned(id, outcome) {
-      const name = shown.tools[id];
+      const name = reported.tools[id];
       if (!name) return;
-      delete shown.tools[id];
+      delete reported.tools[id];
       const word = outcome === 'failed' ? 'failed' : 'ended';
       const result = shows.results && outcome !== 'failed' ? asText(outcome.output) : word;
       ctx.progress(`${name} ${word}`, { tool: { id, name, result } });
+    },
+    spent(input = 0, output = 0) {
+      reported.tokens.input += input;
+      reported.tokens.output += output;
     },
   } satisfies Partial<Round<unknown>>;
 }

@@ -31,6 +31,7 @@ export type {
 } from '../shared/offering.js';
 export { defineAgent, skill } from './define.js';
 export {
+  type AdapterOptions,
   approvalOf,
   type ChatFile,
   type ChatInput,

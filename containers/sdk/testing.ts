@@ -113,6 +113,6 @@ export async function testSkill<Input extends Schema, Output extends Schema, Ask
     if (run.ended) resolve();
   });
   if (run.error) throw thrown ?? new SkillError(run.error.message, { code: run.error.code });
-  const { output, text, attachments, usage = {}, saved = conversation } = run;
-  return { output, progress, text, questions, attachments, usage, state: saved?.state };
+  const { output, text, attachments, usage = {}, states } = run;
+  return { output, progress, text, questions, attachments, usage, state: states?.[NAME] };
 }

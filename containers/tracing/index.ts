@@ -4,6 +4,7 @@ import { CompositePropagator, W3CBaggagePropagator, W3CTraceContextPropagator } 
 import { AWSXRayPropagator } from '@opentelemetry/propagator-aws-xray';
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { AlwaysOnSampler, BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
+import { maskOutput } from '../core/log.js';
 import { tracing } from '../core/tracing.js';
 import { ENV, type Manifest } from '../shared/contract.js';
 import { Delivery } from './delivery.js';
@@ -36,5 +37,6 @@ export function startTracing({ name, version, env }: Manifest): RunTracer {
 
   const tracer = new RunTracer(name, delivery, setting === 'log');
   traceOutgoingRequests(tracer);
+  maskOutput();
   return (tracing.tracer = tracer);
 }

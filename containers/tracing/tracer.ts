@@ -16,7 +16,7 @@ import { derivedId, newId } from '../core/ids.js';
 import type { Tracer } from '../core/tracing.js';
 import type { Origin, RunState } from '../runs/run-state.js';
 import { Unwinding } from '../runs/unwinding.js';
-import { fieldsOf, stringOf } from '../shared/json.js';
+import { fieldsOf, parseJson, stringOf } from '../shared/json.js';
 import type { Delivery } from './delivery.js';
 import { SpanTree } from './tree.js';
 
@@ -178,6 +178,21 @@ export class RunTracer implements Tracer {
 
   traceId(): string | undefined {
     return trace.getActiveSpan()?.spanContext().traceId;
+  }
+
+  /** A JSON record stays JSON. */
+  stamp(text: string): string {
+    const id = this.traceId();
+    if (!id) return text;
+    const stamped = (line: string) => {
+      if (!line || line.includes(id)) return line;
+      return line.startsWith('{"') && parseJson(line)
+        ? `{"trace_id":"${id}",${line.slice(1)}`
+        : `${line} trace_id=${id}`;
+    };
+    const lines = text.split('\n');
+    // What follows the last line break is not a whole line yet.
+    return [...lines.slice(0, -1).map(stamped), lines.at(-1)].join('\n');
   }
 }
 

@@ -50,6 +50,12 @@ export default defineAgent({ skills: {
     return ctx.step('send', () => ({ text }));
   }, { questions: { ok: z.object({ yes: z.boolean() }) } }),
   fail: work(({ text }, ctx) => ctx.step('break ' + process.env.KEY, () => { throw new SkillError(text, { code: 'jam' }); })),
+  print: work(async ({ text }) => {
+    await new Promise((wake) => setTimeout(wake, 20));
+    console.error(text + '\\n' + process.env.KEY);
+    console.log(JSON.stringify({ text }));
+    return {};
+  }),
   slow: work(() => new Promise((done) => setTimeout(done, 100, {})), { durable: true }),
   reach: work(async ({ text }) => {
     await (await fetch(text)).text();
@@ -118,6 +124,20 @@ describe('with tracing on', () => {
       ]);
     },
   );
+
+  it("each line that a skill prints has the id of its own call's trace", async () => {
+    const { server, call } = await traced();
+    const other = '1'.repeat(32);
+    await Promise.all([call('print', 'one'), call('print', 'two', { traceparent: `00-${other}-${PARENT}-01` })]);
+
+    for (const [text, id] of [
+      ['one', TRACE],
+      ['two', other],
+    ]) {
+      await expect.poll(server.stderr).toContain(`${text} trace_id=${id}\n[KEY] trace_id=${id}\n`);
+      await expect.poll(server.logs).toContainEqual({ trace_id: id, text });
+    }
+  });
 
   it("the parent may be in an X-Ray header, or in MCP's _meta, which goes before a header", async () => {
     const { server, call, spans, tree } = await traced();

@@ -1,13 +1,31 @@
-import { Annotation, END, interrupt, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
-import { ToolNode } from '@langchain/langgraph/prebuilt';
+import { Readable } from 'node:stream';
+import { setTimeout } from 'node:timers/promises';
+import { ToolMessage } from '@langchain/core/messages';
+import { RunnableLambda } from '@langchain/core/runnables';
+import {
+  Annotation,
+  Command,
+  END,
+  interrupt,
+  MemorySaver,
+  MessagesAnnotation,
+  MessagesDeltaValue,
+  START,
+  StateGraph,
+  StateSchema,
+  task,
+} from '@langchain/langgraph';
+import { ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
 import { tool } from '@strands-agents/sdk';
 import { HumanInTheLoop } from '@strands-agents/sdk/vended-interventions/hitl';
 import { testSkill } from 'hireable/agent';
 import { fromLangGraph } from 'hireable/langgraph';
+import { fromOpenAIAgents } from 'hireable/openai-agents';
 import { fromStrands } from 'hireable/strands';
 import { humanInTheLoopMiddleware, tool as langChainTool, piiMiddleware } from 'langchain';
 import { afterAll, afterEach, describe, expect, test, vi } from 'vitest';
 import * as z from 'zod';
+import { deltaOf } from '../../containers/runs/delta.js';
 import { refund, support } from './desk.js';
 import { startModel, TOKENS } from './model.js';
 
@@ -56,6 +74,16 @@ describe.each(Object.entries(agents))('%s', (_, { default: { skills } }) => {
   test('keeps a tool call and its result in the history', async () => {
     await say('thanks', { conversation: { state: (await say('look up')).state } });
     expect(seen.prompts.at(-1)?.turns.map(({ results }) => results.length)).toEqual([0, 0, 1, 0, 0]);
+  });
+
+  test('adds to its record only what is new in a turn', async () => {
+    let state: unknown;
+    for (const message of ['the first', 'refund', 'look up'])
+      ({ state } = await say(message, { conversation: { state } }));
+    const next = await say('refund', { conversation: { state } });
+
+    expect(JSON.stringify(next.state)).toContain('the first');
+    expect(JSON.stringify(deltaOf(JSON.stringify(state), JSON.stringify(next.state)))).not.toContain('the first');
   });
 
   test('fails when the reply is cut off', async () => {
@@ -123,6 +151,31 @@ test("a call that an AI SDK agent's own settings approve is made once, and nobod
   expect([questions, seen.effects]).toEqual([[], [seen.calls[0].input]]);
 });
 
+describe('an OpenAI agent', () => {
+  const { desk, runner } = agents['OpenAI Agents'];
+  const approve = ({ message }) => message.includes(seen.calls[2].input.amount);
+  const say = (agent: any, message: string) =>
+    testSkill(fromOpenAIAgents({ description, runner, agent }), { message }, { answers: { approve } });
+
+  test('reports a handoff, and asks for the calls of the agent that took over', async () => {
+    const { text, progress } = await say(desk({ name: 'Triage', tools: [], handoffs: [desk()] }), 'hand over');
+
+    expect(text).toBe('One moment.\n\nDesk here.\n\nDone with nothing,paid.');
+    expect(progress.slice(0, 2).map(({ message }) => message)).toEqual([
+      'Calling transfer_to_Desk',
+      'transfer_to_Desk ended',
+    ]);
+    expect(seen.effects).toEqual([seen.calls[2].input]);
+  });
+
+  test('asks for the calls of an agent that is its tool', async () => {
+    const tools = [desk().asTool({ toolName: 'lookup', toolDescription: description, onStream() {} })];
+    const { questions, progress } = await say(desk({ name: 'Outer', tools }), 'pass on refund both');
+
+    expect([questions.length, progress.length, seen.effects]).toEqual([2, 2, [seen.calls[2].input]]);
+  });
+});
+
 describe('a Strands agent', () => {
   test("asks the seller's own question with an interrupt of that name", async () => {
     const callback = (_, context) => refund.run({ iban: context.interrupt({ name: 'iban', reason: 'Where to?' }) });
@@ -141,17 +194,37 @@ describe('a Strands agent', () => {
     expect(seen.effects).toEqual([{ iban: 'DE1' }]);
   });
 
-  test('counts the tokens of an agent that is its tool, keeps that quiet, and does not pass over its interrupt', async () => {
+  test('counts the tokens of an agent that is its tool, and keeps that quiet', async () => {
     const print = vi.spyOn(process.stdout, 'write');
     const outer = (inner: any) =>
       fromStrands({ ...support, agent: () => agents.Strands.desk({ tools: [inner().asTool({ name: 'lookup' })] }) });
-    const asking = () => agents.Strands.desk({ interventions: [new HumanInTheLoop()] });
 
     expect((await testSkill(outer(agents.Strands.desk), { message: 'pass on this' })).usage.input).toBe(
       3 * TOKENS.input,
     );
     expect(print).not.toHaveBeenCalled();
-    await expect(testSkill(outer(asking), { message: 'pass on refund' })).rejects.toThrow('Strands drops that');
+  });
+
+  test.each([1, 2])('resumes the very calls of an agent that is a tool, %s deep', async (depth) => {
+    const nested = (left: number) =>
+      agents.Strands.desk(
+        left ? { tools: [nested(left - 1).asTool({ name: 'lookup' })] } : { interventions: [new HumanInTheLoop()] },
+      );
+    const outer = fromStrands({ ...support, agent: () => nested(depth) });
+    const approve = ({ message }) => message.includes(seen.calls.at(-1)?.input.amount);
+    const message = `${'pass on '.repeat(depth)}refund both`;
+    const { questions, output, usage, state } = await testSkill(outer, { message }, { answers: { approve } });
+
+    expect([questions.length, seen.effects]).toEqual([2, [seen.calls.at(-1)?.input]]);
+    expect([output, usage.input]).toEqual(['Done with paid.', 2 * (depth + 1) * TOKENS.input]);
+    expect(JSON.stringify(state)).not.toContain('paused');
+  });
+
+  test('goes on after an empty reply', async () => {
+    const { support: chat } = agents.Strands.default.skills;
+    const { state } = await testSkill(chat, { message: 'hush' });
+
+    expect((await testSkill(chat, { message: 'go' }, { conversation: { state } })).output).toBe('Heard hush, go.');
   });
 
   test('is never shared', async () => {
@@ -161,6 +234,11 @@ describe('a Strands agent', () => {
 
     await expect(testSkill(sharing, { message: 'yours' })).rejects.toThrow('makes a new Agent');
     expect(seen.prompts).toHaveLength(1);
+    const outer = fromStrands({
+      description,
+      agent: () => agents.Strands.desk({ tools: [one.asTool({ name: 'lookup' })] }),
+    });
+    await expect(testSkill(outer, { message: 'yours' })).rejects.toThrow('each agent that is its tool');
   });
 });
 
@@ -218,32 +296,192 @@ describe('a graph', () => {
     expect(threads.map((thread) => threads.indexOf(thread))).toEqual([0, 0, 2, 3]);
   });
 
-  test('is not resumed where that would repeat a model call, or mix up tool calls', async () => {
-    const { model } = agents.LangGraph.desk().options as any;
-    const pay = langChainTool((input) => (interrupt('Pay?') ? refund.run(input) : 'no'), refund);
-    const deciding = oneNode(async ({ messages }) => reply(interrupt((await model.invoke(messages)).text)));
-    const calling = new StateGraph(MessagesAnnotation)
-      .addSequence({
-        model: async ({ messages }) => ({ messages: [await model.invoke(messages)] }),
-        tools: new ToolNode([pay]),
-      })
+  const { model } = agents.LangGraph.desk().options as any;
+  const say = (agent: any, message: string, approve: any = true) =>
+    testSkill(fromLangGraph({ ...support, agent }), { message }, { answers: { approve } });
+  const withTools = (tools: any[], options = {}) =>
+    new StateGraph(MessagesAnnotation)
+      .addNode('model', async ({ messages }) => ({ messages: [await model.invoke(messages)] }))
+      .addNode('tools', new ToolNode(tools))
       .addEdge(START, 'model')
-      .compile();
-    const say = (agent: any, message: string) =>
-      testSkill(fromLangGraph({ description, agent }), { message }, { answers: { approve: true } });
+      .addConditionalEdges('model', toolsCondition)
+      .addEdge('tools', 'model')
+      .compile(options);
 
-    await expect(say(deciding, 'go')).rejects.toThrow('Node "work" interrupts beside');
-    await expect(say(calling, 'refund both')).rejects.toThrow('Node "tools" interrupts beside');
-    expect(seen.effects).toEqual([]);
-    expect((await say(calling, 'refund')).output).toBe('paid');
-    await say(agents.LangGraph.desk({ tools: [pay] }), 'refund both');
-    expect(seen.effects).toHaveLength(3);
+  test.each<[string, (messages: any) => Promise<any>]>([
+    ['invoked', (messages) => model.invoke(messages)],
+    [
+      'streamed',
+      async (messages) =>
+        (await Readable.from(await model.stream(messages)).toArray()).reduce((all, one) => all.concat(one)),
+    ],
+    [
+      'a fallback',
+      (messages) =>
+        RunnableLambda.from(() => model.invoke('break'))
+          .withFallbacks([model])
+          .invoke(messages),
+    ],
+  ])('acts on the very reply that was approved, where a node asks after its model was %s', async (_, call) => {
+    const node = async ({ messages }) => {
+      for (;;) {
+        const { args } = (await call(messages)).tool_calls[0];
+        if (interrupt(args)) return reply(await refund.run(args));
+      }
+    };
+    const { questions, usage } = await say(oneNode(node), 'refund', () => seen.calls.length === 2);
+
+    expect(questions.map(({ message }) => JSON.parse(message))).toEqual(seen.calls.map(({ input }) => input));
+    expect([seen.effects, usage.input]).toEqual([[seen.calls[1].input], 2 * TOKENS.input]);
+    expect(seen.prompts.filter(({ turns }) => turns[0].text === 'break').length).toBeLessThan(3);
+  });
+
+  test('streams once what a node asks about, and asks about its last try', async () => {
+    let tries = 0;
+    const node = async ({ messages }) => {
+      const said = await model.invoke([...messages.slice(0, -1), `try ${++tries}`]);
+      if (tries === 1) throw new Error('Once more.');
+      return { messages: interrupt(said.text) ? [said] : [] };
+    };
+    const retryPolicy = { initialInterval: 1, jitter: false, logWarning: false };
+    const graph = new StateGraph(MessagesAnnotation)
+      .addNode('work', node, { retryPolicy })
+      .addEdge(START, 'work')
+      .compile();
+
+    expect(await say(graph, 'go')).toMatchObject({
+      questions: [{ message: 'Heard try 2.' }],
+      output: 'Heard try 2.',
+      text: 'Heard try 1.\n\nHeard try 2.',
+    });
+  });
+
+  test.each([[0], [1], [0, 1]])(
+    'gives each call of a ToolNode its own answer, and makes it once: %s %s',
+    async (...approved) => {
+      let calls = 0;
+      const paying = async (input) => {
+        // The calls come to their questions in another order each time, and one still pays while the other asks.
+        await setTimeout([0, 10, 10, 0][calls++ % 4]);
+        return interrupt(input) ? setTimeout(30, input).then(refund.run) : 'no';
+      };
+      const pay = langChainTool(paying, refund);
+      for (const graph of [withTools([pay]), agents.LangGraph.desk({ tools: [pay] })]) {
+        Object.assign(seen, { calls: [], effects: [] });
+        const inputs = () => approved.map((index) => seen.calls[index].input);
+        const { questions } = await say(graph, 'refund both', ({ message }) =>
+          JSON.stringify(inputs()).includes(message),
+        );
+
+        expect([questions.length, new Set(seen.effects)]).toEqual([2, new Set(inputs())]);
+        expect(seen.effects).toHaveLength(approved.length);
+      }
+    },
+  );
+
+  test('gives each call of a ToolNode the results of its own tasks', async () => {
+    const quote = task('quote', async ({ amount }) => ({ amount, nonce: Math.random() }));
+    const paying = async (input) => {
+      const quoted = await quote(input);
+      return interrupt(quoted) && refund.run(quoted);
+    };
+    const { questions } = await say(withTools([langChainTool(paying, refund)]), 'refund both');
+
+    expect([questions.length, seen.effects]).toEqual([2, questions.map(({ message }) => JSON.parse(message))]);
+  });
+
+  test('follows the command of a tool that had finished beside one that asks', async () => {
+    const settle = ({ amount }, { toolCall }) => {
+      const content = amount === seen.calls[0].input.amount ? 'shipped' : interrupt('Pay?') && 'paid';
+      return new Command({ update: { messages: [new ToolMessage({ tool_call_id: toolCall.id, content })] } });
+    };
+    expect((await say(withTools([langChainTool(settle as any, refund)]), 'refund both')).output).toBe(
+      'Done with shipped,paid.',
+    );
+  });
+
+  test('asks for an agent within a tool, and keeps quiet what that or a model there says', async () => {
+    const inner = agents.LangGraph.desk({ middleware: [humanInTheLoopMiddleware({ interruptOn: { refund: true } })] });
+    const delegate = async ({ input }) => {
+      await model.invoke('aside');
+      const { messages } = await inner.invoke({ messages: [{ role: 'user', content: input }] });
+      return interrupt('Tell them?') ? 'told' : messages.at(-1)?.text;
+    };
+    const tools = [langChainTool(delegate, { name: 'lookup', description, schema: z.object({ input: z.string() }) })];
+    for (const graph of [withTools(tools), agents.LangGraph.desk({ tools })]) {
+      Object.assign(seen, { calls: [], effects: [] });
+      const { text, progress } = await say(graph, 'pass on refund', ({ message }) => message.startsWith('Allow'));
+
+      expect([text, progress.length, seen.effects]).toEqual(['Done with paid.', 2, [seen.calls[1].input]]);
+    }
+  });
+
+  test('does not repeat an agent or a task that had finished in the node that asks', async () => {
+    const node = async ({ messages }) => {
+      const worked = await agents.LangGraph.desk().invoke({ messages });
+      const note = await task('note', () => model.invoke('noted'))();
+      return { messages: interrupt('Send?') ? [...worked.messages, note] : [] };
+    };
+    const { text, progress } = await say(oneNode(node), 'refund');
+
+    expect([text, progress.length]).toEqual(['Done with paid.\n\nHeard noted.', 2]);
+    expect([seen.prompts.length, seen.effects]).toEqual([3, [seen.calls[0].input]]);
+  });
+
+  test('lets an agent within a tool keep its own history, and keeps it quiet', async () => {
+    const inner = agents.LangGraph.desk({ checkpointer: true });
+    const delegate = ({ input }) =>
+      inner.invoke({ messages: [{ role: 'user', content: input }] }).then(() => 'shipped');
+    const tools = [langChainTool(delegate, { name: 'lookup', description, schema: z.object({ input: z.string() }) })];
+    const chat = fromLangGraph({ description, agent: agents.LangGraph.desk({ tools }) });
+    const { state } = await testSkill(chat, { message: 'pass on one' });
+    const { text } = await testSkill(chat, { message: 'pass on two' }, { conversation: { state } });
+
+    expect(text).toBe('Done with shipped.');
+    expect(seen.prompts.at(-2)?.turns.map((turn) => turn.text)).toEqual(['one', 'Heard one.', 'two']);
+  });
+
+  test('rebuilds a history that is kept as deltas', async () => {
+    const work = async ({ messages }) => ({ messages: [await model.invoke(messages), ...(interrupt('Sure?') && [])] });
+    const chat = fromLangGraph({
+      description,
+      agent: oneNode(work, {}, new StateSchema({ messages: MessagesDeltaValue })),
+    });
+    let last: any;
+    for (const message of ['one', 'two', 'three'])
+      last = await testSkill(chat, { message }, { conversation: { state: last?.state }, answers: { approve: true } });
+
+    expect(last.output).toBe('Heard one, two, three.');
+  });
+
+  test('shows the call that waits at the breakpoint of a subgraph', async () => {
+    const graph = oneNode(withTools([langChainTool(refund.run, refund)], { interruptBefore: ['tools'] }));
+    const { questions } = await say(graph, 'refund');
+
+    expect(questions.map(({ message }) => message)).toEqual([expect.stringContaining(String(seen.effects[0].amount))]);
+  });
+
+  test('stops at a breakpoint after its model, and leaves its own checkpointer alone', async () => {
+    const checkpointer = new MemorySaver();
+    const graph = withTools([langChainTool(refund.run, refund)], { checkpointer, interruptAfter: ['model'] });
+    const { output, questions } = await say(graph, 'refund');
+
+    expect([output, questions.length, seen.effects]).toEqual(['Done with paid.', 1, [seen.calls[0].input]]);
+    expect(checkpointer.storage).toEqual({});
+  });
+
+  test('keeps one copy of its history, however often a subgraph has paused', async () => {
+    const chat = fromLangGraph({ description, agent: oneNode(oneNode(() => reply(interrupt('Sure?')))) });
+    let state: unknown;
+    for (const message of ['the first', 'the second', 'the third'])
+      ({ state } = await testSkill(chat, { message }, { conversation: { state } }));
+
+    expect(JSON.stringify(state).match(/the first|the third/g)).toEqual(['the first', 'the third']);
   });
 
   test.each(['hush', 'refund'])(
     'goes on after a turn that ended on an empty reply or an open call: %s',
     async (message) => {
-      const { model } = agents.LangGraph.desk().options as any;
       const chat = fromLangGraph({
         description,
         agent: oneNode(async ({ messages }) => ({ messages: [await model.invoke(messages)] })),

@@ -75,9 +75,11 @@ function replyTo({ turns, tools }: Prompt): Reply {
   const call = (name: string, input: object) => ({ id: `call_${randomUUID().slice(0, 8)}`, name, input });
   const refund = () => call('refund', { amount: randomInt(1000, 1e9) });
   const { text, results } = turns.at(-1)!;
+  if (results[0]?.text.includes('assistant')) return { text: 'Desk here.', calls: [refund(), refund()] };
   if (results.length > 0)
     return { text: `Done with ${results.map((result) => (/paid|shipped/.exec(result.text) ?? ['nothing'])[0])}.` };
   if (text === 'look up') return { text: 'Let me see.', calls: [call('lookup', { order: randomInt(1000, 1e9) })] };
+  if (text === 'hand over') return { text: 'One moment.', calls: [call(tools[0], {})] };
   if (text === 'ramble') return { text: 'And then', isCut: true };
   if (text.startsWith('pass on ')) return { calls: [call('lookup', { input: text.slice(8) })] };
   if (text === 'hush') return {};

@@ -17,7 +17,7 @@ const app = await bundled(
 description: Listens.
 source: { agent: ./agent.ts }
 protocols: [http, mcp, a2a, agui]`,
-    'agent.ts': `import { defineAgent, SkillError, skill } from 'hireable/agent';
+    'agent.ts': `import { defineAgent, fromFramework, SkillError, skill } from 'hireable/agent';
 import * as z from 'zod';
 const input = z.object({ text: z.string() });
 const talk = skill({
@@ -43,8 +43,13 @@ const count = skill({
   description: 'Count.', input: z.object({}), output: z.strictObject({ turns: z.number() }), conversational: true,
   run(_, { conversation: { state = 0, save } }) { save(state + 1); return { turns: state + 1 }; },
 });
+const chat = fromFramework({ description: 'Ask, and keep the last three.' }, async ({ state = [], messages, answers }) => ({
+  state: [...state, ...messages].slice(-3),
+  pauses: answers ? [] : [{ id: 'sure', message: 'Sure?' }],
+  output: state.map(({ text }) => text.slice(0, 3)).join(' '),
+}));
 const forgetful = skill({ description: 'Forget.', input: z.object({}), run: (_, { conversation }) => conversation.save(1) });
-export default defineAgent({ defaultSkill: 'talk', skills: { talk, count, forgetful }, limits: { conversationBytes: 1e6, leaseSeconds: 1.5, turnWaitSeconds: 4 } });`,
+export default defineAgent({ defaultSkill: 'talk', skills: { talk, count, chat, forgetful }, limits: { conversationBytes: 1e6, leaseSeconds: 1.5, turnWaitSeconds: 4 } });`,
   }),
 );
 const dynamoDb = await startDynamoDb();
@@ -54,13 +59,14 @@ const [http, other, mcp, a2a, agui] = await Promise.all(
   (['http', 'http', 'mcp', 'a2a', 'agui'] as const).map((protocol) => serve(app, protocol, dynamoDb.env)),
 );
 
-async function isStored(secret: string) {
+async function timesStored(secret: string) {
   let text = '';
   for await (const { Items = [] } of paginateScan({ client: dynamoDb.client }, { TableName: 'runs' })) {
     for (const { chunk } of Items) text += Buffer.from(chunk.B!);
   }
-  return text.includes(secret);
+  return text.split(secret).length - 1;
 }
+const isStored = async (secret: string) => (await timesStored(secret)) > 0;
 
 function conversation(conversationId: string = randomUUID(), headers = {}) {
   const post = (body: object, server = http) => server.post({ conversationId, ...body }, headers);
@@ -94,6 +100,7 @@ test.each(['2026-07-28', '2025-11-25'])(
     expect(tools.filter(({ inputSchema }) => inputSchema.properties?.conversationId).map(({ name }) => name)).toEqual([
       'talk',
       'count',
+      'chat',
       'end_conversation',
     ]);
     expect((await client.callTool({ name: 'count', arguments: { conversationId } })).structuredContent).toEqual({
@@ -106,6 +113,19 @@ test.each(['2026-07-28', '2025-11-25'])(
     ]);
   },
 );
+
+test("a turn stores its history once, an adapter's with a pause too", async () => {
+  const [{ post }, secret] = [conversation(), `two ${randomUUID()}`];
+  const say = async (message: string) => {
+    const { runId } = await post({ skill: 'chat', input: { message } });
+    return (await other.post({ runId, answer: true })).output;
+  };
+  for (const message of ['one', secret, 'six']) await say(message);
+  const before = await timesStored(secret);
+
+  expect([await say('ten'), await timesStored(secret)]).toEqual(['two six ten', before + 1]);
+  expect(await say('end')).toBe('six ten end');
+});
 
 test('an id that a model made up is refused', async () => {
   const client = await mcpClient(() => mcp.url, '2026-07-28');

@@ -7,8 +7,9 @@ const tools = [lookup, refund].map(({ schema, run, ...rest }) =>
   tool({ ...rest, parameters: schema, execute: run, needsApproval: rest.name === 'refund' }),
 );
 const modelProvider = new OpenAIProvider({ baseURL: process.env.MODEL_URL, apiKey: 'dummy', useResponses: false });
-const runner = new Runner({ modelProvider, tracingDisabled: true });
-const desk = (more = {}) => new Agent({ name: 'Desk', model: MODEL_ID, instructions: INSTRUCTIONS, tools, ...more });
+export const runner = new Runner({ modelProvider, tracingDisabled: true });
+export const desk = (more = {}) =>
+  new Agent({ name: 'Desk', model: MODEL_ID, instructions: INSTRUCTIONS, tools, ...more });
 
 export default defineAgent({
   skills: {
