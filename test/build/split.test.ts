@@ -2,9 +2,10 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { buildApp } from '../../lib/build/index.js';
+import { buildApp, fingerprintOf } from '../../lib/build/index.js';
 import { bundleApp } from '../../lib/build/node/bundle.js';
 import { loadProduct } from '../../lib/product/load.js';
 import { decodeFrames } from '../../lib/util/frames.js';
@@ -47,7 +48,8 @@ const USES = [
   (from: string, n: string) => `import * as ${n} from ${from}; say(Object.keys(${n}).sort(), { ${n} }.${n}.default);`,
   (from: string, n: string) => `import * as ${n} from ${from}; say(${n}.add?.(), ${n}.add.name);`,
   (from: string, n: string) => `export { count as ${n} } from ${from};`,
-  (from: string) => `export * from ${from};`,
+  (from: string, n: string) => `export * as ${n} from ${from};`,
+  (from: string) => `{ const unused = () => import(${from}); }`,
   (from: string) => `say(require(${from}).count);`,
   (from: string) => `if (globalThis.never) require(${from});`,
   (from: string) => `later.push(async () => say((await import(${from})).default));`,
@@ -115,6 +117,71 @@ test.each([
   });
 
   expect((await run(product)).printed).toBe('["once"]\n[1]\n');
+});
+
+test.each([
+  [
+    'a function that runs before its module does',
+    {
+      'agent.js': "import './index.js'",
+      'index.js': "export * from './a.js'; export * from './b.js'",
+      'a.js': "import 'it'; import { get } from './index.js'; say(get())",
+      'b.js': "import { one } from 'it'; export function get() { return one }",
+    },
+  ],
+  [
+    'a name that an ES module passes on with a star',
+    { 'agent.js': "export * from 'it'; await 0; import(import.meta.url).then(({ one }) => say(one))" },
+  ],
+  [
+    'strict mode below a shebang',
+    { 'agent.js': "#!/usr/bin/env node\n'use strict'; import { self } from 'it'; say(self() ?? 1)" },
+  ],
+])('%s is as in one bundle', async (_, files) => {
+  const it = packageOf('it', 'export const one = 1; export const self = () => (function () { return this && 0 })()');
+
+  expect((await run(productOf({ ...it, ...files }))).printed).toBe('[1]\n');
+});
+
+test('a name that a star does not pass on stops the build', async () => {
+  const product = productOf({
+    ...packageOf('it', 'export const one = 1'),
+    'index.js': "export * from 'it'",
+    'agent.js': "import { two } from './index.js'; say(two)",
+  });
+
+  await expect(run(product)).rejects.toThrow('No matching export');
+});
+
+test("the lock's fingerprint is that of one bundle, though code that imports a package was dropped", async () => {
+  const product = productOf({
+    ...packageOf('a', "import 'b'; console.log('not wanted')"),
+    ...packageOf('b', ''),
+    ...packageOf('c', "console.log('not wanted')"),
+    'package.json': '{ "sideEffects": false }',
+    'spare.js': "import 'a'; export const spare = 1",
+    'agent.js': "import { spare } from './spare.js'; const unused = () => import('c')",
+  });
+
+  const [split, whole] = await Promise.all([buildApp(product), buildApp({ ...product, isDebugged: true })]);
+
+  expect(readFileSync(join(split!.dir, 'packages.cjs'), 'utf8')).not.toContain('not wanted');
+  expect(split!.seller.packages.toSorted()).toEqual(['a@1.0.0', 'b@1.0.0', 'c@1.0.0']);
+  expect(fingerprintOf(product, split)).toBe(fingerprintOf(product, whole));
+});
+
+test('a package that is mended in place gets the layer that a fresh cache would give it', async () => {
+  const product = productOf({
+    ...packageOf('it', "import './inner.js'"),
+    'node_modules/it/inner.js': 'await 0',
+    'agent.js': "import 'it'",
+  });
+  await setTimeout(50);
+  const before = await run(product);
+
+  writeFileSync(join(product.dir, 'node_modules/it/inner.js'), '');
+
+  expect([before.isSplit, (await run(product)).isSplit]).toEqual([false, true]);
 });
 
 test("two versions of a package stay apart, and a name that it lacks is shown at the seller's line", async () => {

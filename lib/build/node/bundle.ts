@@ -5,7 +5,7 @@ import type { Product } from '../../product/product.js';
 import { traitsOf } from '../../product/source-kinds.js';
 import { clone } from '../files.js';
 import { type Start, writeRuntime } from '../runtime/write.js';
-import { COMMON, explaining, externalsOf, importsOf, inputsOf, REQUIRE } from './esbuild.js';
+import { COMMON, explaining, externalsOf, importsOf, inputsOf, isCyclic, REQUIRE } from './esbuild.js';
 import { ownModules } from './own-modules.js';
 import { type Dependency, isOwn, PACKAGES_FILE } from './packages.js';
 import { mayReplay, PROVIDERS_KEY, rethrowUnwinding } from './rethrow.js';
@@ -71,6 +71,7 @@ async function bundleAgent(product: Product, entry: string, out: string, options
       importsPackages: externalsOf(metafile).some(({ path }) => path !== `./${PACKAGES_FILE}`),
       inputs: inputsOf(dir, metafile),
       imports: importsOf(dir, metafile),
+      isCyclic: isCyclic(metafile),
     };
   }
 
@@ -88,8 +89,10 @@ async function bundleAgent(product: Product, entry: string, out: string, options
     const own = await compile(shimPackages(imports)).catch(() => undefined);
     const files = new Map(imports.map(({ id, file }) => [id, file]));
     if (!own?.inputs.every(isOwn) || imports.some(({ id, file }) => files.get(id) !== file)) return undefined;
-    const { code, wants } = wantsOf(own.mapped.code, imports);
-    const isStrict = own.isEsm || code.startsWith('"use strict"');
+    const { code, wants, reexports } = wantsOf(own.mapped.code, imports);
+    // A shim has no names to pass on, and in a cycle a function may run before its module has asked the shim.
+    if (reexports || own.isCyclic) return undefined;
+    const isStrict = own.isEsm || /^(#!.*\n)?"use strict"/.test(code);
     const packages = await bundlePackages(product, wants, { installed, isStrict, plugins: ours() });
     return packages && { ...own, mapped: { ...own.mapped, code }, packages };
   }

@@ -38,6 +38,19 @@ export function externalsOf({ outputs }: Metafile) {
   );
 }
 
+/** Whether some module needs itself before it has loaded. */
+export function isCyclic({ inputs }: Metafile): boolean {
+  const found = new Map<string, boolean>();
+  const leadsBack = (path: string): boolean => {
+    if (!found.has(path)) {
+      found.set(path, true);
+      found.set(path, !!inputs[path]?.imports.some((next) => next.kind !== 'dynamic-import' && leadsBack(next.path)));
+    }
+    return !!found.get(path);
+  };
+  return Object.keys(inputs).some(leadsBack);
+}
+
 export function importsOf(dir: string, metafile: Metafile | undefined): Imports {
   const own = Object.entries(metafile?.inputs ?? {}).filter(([path]) => isFile(path) && isOwn(resolve(dir, path)));
   return Object.fromEntries(

@@ -1,7 +1,7 @@
 // The packages' half of a split bundle, which an edit neither rebuilds nor uploads. It is one flat scope inside a
 // generator that stops after each import of the seller's, so modules run in the order that a single bundle gives them.
-import { join } from 'node:path';
-import { build, type Plugin } from 'esbuild';
+import { join, resolve } from 'node:path';
+import { type BuildFailure, build, type Plugin } from 'esbuild';
 import type { Product } from '../../../product/product.js';
 import { writeAtomically } from '../../../util/atomic.js';
 import { memoized } from '../../../util/cache.js';
@@ -43,11 +43,11 @@ const STOP = '$hireableStop';
 
 /** Nothing, if the packages cannot do without ESM, the seller's modules or being installed. */
 export function bundlePackages(product: Product, wants: readonly Want[], options: PackageOptions) {
-  const { dir, image } = product;
+  const { dir, source, image } = product;
   const { installed, isStrict } = options;
-  const key = hashOf(['packages', dir, wants, isStrict, image.external, installed.map((each) => each.package.dir)]);
+  const key = hashOf(['packages', dir, source, wants, isStrict, image.external, installed]);
   return memoized<PackageBundle | null>(key, async () => {
-    const { result, inputs = [], isClear } = await compile(product, wants, options);
+    const { result, inputs, isClear } = await compile(product, wants, options);
     const manifests = packagesOf(inputs).map((owner) => join(owner.dir, 'package.json'));
     const paths = [...inputs, ...manifests, ...resolutionFiles([dir, ...wants.map(({ resolveDir }) => resolveDir)])];
     const externals = result ? externalsOf(result.metafile) : [];
@@ -72,9 +72,11 @@ async function compile(
   { installed, isStrict, plugins }: PackageOptions,
 ) {
   const [found, hiding] = [new Map<string, string>(), new Map<string, HiddenLoads>()];
-  const eager = wants.filter(({ isLazy }) => !isLazy).map(({ id }) => id);
+  const eager = wants.filter(({ use }) => use === 'eager').map(({ id }) => id);
   for (;;) {
     const known = hiding.size;
+    // A failed build lists no inputs, so these are the files in which it is likely to be mended.
+    const suspects = wants.map(({ file }) => file);
     const result = await build({
       ...sellerCodeOptions(),
       ...COMMON,
@@ -90,10 +92,13 @@ async function compile(
         shipAsInstalled(installed, image.external, found, hiding),
         spellOutLoads(hiding),
       ],
-    }).catch(() => undefined);
+    }).catch((error: BuildFailure) => {
+      if (!error.errors) throw error;
+      suspects.push(...error.errors.flatMap(({ location }) => (location ? resolve(dir, location.file) : [])));
+    });
     if (result && found.size === 0 && hiding.size > known) continue;
     const isClear = found.size === 0 && !result?.warnings.some(({ id }) => id === 'empty-import-meta');
-    return { result, inputs: result && inputsOf(dir, result.metafile), isClear };
+    return { result, inputs: result ? inputsOf(dir, result.metafile) : suspects, isClear };
   }
 }
 
@@ -116,16 +121,17 @@ function stubs(wants: readonly Want[]): Plugin {
   const [stops, loaders]: [string[], string[][]] = [[], []];
   for (const [index, want] of wants.entries()) {
     const [imports, value] = exportsOf(want);
-    if (!want.isLazy) {
-      stops.push(add(`stop-${index}`, `${imports} ${STOP}(${value});`, want));
-      continue;
+    const call =
+      want.kind !== 'import-statement' &&
+      `${want.kind === 'require-call' ? 'require' : 'import'}(${json(want.specifier)})`;
+    if (want.use === 'eager') stops.push(add(`stop-${index}`, `${imports} ${STOP}(${value});`, want));
+    // It is read all the same, as in a single bundle, since the lock's fingerprint lists the packages that were.
+    else if (want.use === 'dropped') stops.push(add(`dropped-${index}`, call || imports, want));
+    else {
+      const load = call || `require(${add(`names-${index}`, `${imports} export const value = ${value};`, want)}).value`;
+      const from = add(`lazy-${index}`, `export const load${index} = () => ${load};`, want);
+      loaders.push([`import { load${index} } from ${from};`, `${json(want.id)}: load${index}`]);
     }
-    const load =
-      want.kind === 'import-statement'
-        ? `require(${add(`names-${index}`, `${imports} export const value = ${value};`, want)}).value`
-        : `${want.kind === 'dynamic-import' ? 'import' : 'require'}(${json(want.specifier)})`;
-    const from = add(`lazy-${index}`, `export const load${index} = () => ${load};`, want);
-    loaders.push([`import { load${index} } from ${from};`, `${json(want.id)}: load${index}`]);
   }
   const table = add(
     'table',
@@ -138,6 +144,7 @@ function stubs(wants: readonly Want[]): Plugin {
       bundler.onResolve({ filter: /^wanted:/ }, ({ path }) => ({
         path: path.replace('wanted:', ''),
         namespace: 'wanted',
+        sideEffects: !path.includes('dropped'),
       }));
       bundler.onLoad({ filter: /./, namespace: 'wanted' }, ({ path }) => modules.get(path));
     },

@@ -20,8 +20,8 @@ export interface Import {
 
 /** An import, with what the code takes from it. */
 export interface Want extends Import {
-  /** Whether it runs only when some function does. */
-  readonly isLazy: boolean;
+  /** It is lazy if it runs only when some function does, and dropped if the bundler found that none does. */
+  readonly use: 'eager' | 'lazy' | 'dropped';
   /** The exports that are read, and those that are only called as methods. Nothing, if any may be needed. */
   readonly names?: { readonly read: string[]; readonly called: string[] };
 }
@@ -56,7 +56,7 @@ export function shimPackages(imports: Import[]): Plugin {
  * Reads from minified `code` what it wants of each import, in the order in which it asks. The other half gives each
  * module as its importer should see it, so the bundler's own conversion is blanked out, which moves no column.
  */
-export function wantsOf(code: string, imports: readonly Import[]): { code: string; wants: Want[] } {
+export function wantsOf(code: string, imports: readonly Import[]) {
   const { parents } = parseCode(code);
   const above = (node: AnyNode | undefined): AnyNode[] => (node ? [node, ...above(parents.get(node))] : []);
   // The minifier gives a top-level name to nothing else.
@@ -72,7 +72,7 @@ export function wantsOf(code: string, imports: readonly Import[]): { code: strin
   }
 
   const blanked: (readonly [outer: AnyNode, inner: AnyNode])[] = [];
-  const wants = [...shims].flatMap(([shim, one]) => {
+  const used = [...shims].flatMap(([shim, one]) => {
     const calls = (mentions.get(shim) ?? []).map((node) => parents.get(node)).filter(isCall);
     const values = calls.map((call) => {
       const outer = parents.get(call);
@@ -84,9 +84,9 @@ export function wantsOf(code: string, imports: readonly Import[]): { code: strin
     const isLazy = !isStatic || calls.some((call) => above(call).some((node) => 'params' in node));
     const variables = values.map((value) => variableSetBy(parents.get(value)) ?? (isDiscarded(value) && ''));
     const uses = variables.flatMap((name) => (name ? (mentions.get(name) ?? []) : []));
-    const names = isStatic && !variables.includes(false) ? namesIn(uses) : undefined;
+    const want: Want = { ...one, use: isLazy ? 'lazy' : 'eager', names: isStatic ? namesIn(uses) : undefined };
     const at = Math.min(...calls.map(({ start }) => start));
-    return calls.length > 0 ? [{ at, want: { ...one, isLazy, names } }] : [];
+    return calls.length > 0 ? [{ at, want, reexports: isStatic && variables.includes(false) }] : [];
   });
 
   function isDiscarded(value: AnyNode): boolean {
@@ -116,7 +116,10 @@ export function wantsOf(code: string, imports: readonly Import[]): { code: strin
     const kept = code.slice(inner.start, inner.end).padEnd(outer.end - outer.start);
     code = code.slice(0, outer.start) + kept + code.slice(outer.end);
   }
-  return { code, wants: wants.sort((a, b) => a.at - b.at).map(({ want }) => want) };
+  const wants = used.sort((a, b) => a.at - b.at).map(({ want }) => want);
+  for (const [id, one] of [...byId].sort(([a], [b]) => (a < b ? -1 : 1)))
+    if (!wants.some((want) => want.id === id)) wants.push({ ...one, use: 'dropped' });
+  return { code, wants, reexports: used.some(({ reexports }) => reexports) };
 }
 
 function isCall(node: AnyNode | undefined): node is CallExpression {
