@@ -1,5 +1,4 @@
 import { failureOf, refusal } from '../core/errors.js';
-import { tracing } from '../core/tracing.js';
 import { acceptAnswer } from './accept.js';
 import { Attempt } from './attempt.js';
 import type { Billing } from './billing.js';
@@ -133,8 +132,7 @@ export class Run extends RunState implements ReplayedRun {
     this.attempt = attempt;
     this.replaysTo = this.checkpoint;
     this.host.active.add(this);
-    // A traced run needs the async context of its own request.
-    (tracing.tracer ? setImmediate : soon)(() => void attempt.perform(input, this.host));
+    soon(() => void attempt.perform(input, this.host));
     return attempt;
   }
 
