@@ -16,7 +16,8 @@ const app = await bundled(
           if (text.startsWith('hello')) await ctx.step('greet', ctx.asMessage);
           if (text.endsWith('fail')) throw new SkillError('No.');
           if (text.endsWith('ask')) await ctx.ask('sure', 'Sure?');
-          return text.toUpperCase();
+          if (text.includes('write')) ctx.write('Well'), ctx.attach({ mediaType: 'text/plain', text: 'A' });
+          return text.endsWith('only') ? undefined : text.toUpperCase();
         },
       };
       export default defineAgent({
@@ -72,6 +73,18 @@ test('a caller who has been shown the task gets the result there, and a failure 
     kinds.push(...Object.keys(data.result));
   }
   expect(kinds).toEqual(['task', 'artifactUpdate', 'statusUpdate']);
+});
+
+test('a retry that does not wait gets its task again, though that has ended', async () => {
+  const fields = { messageId: 'eager', contextId: crypto.randomUUID(), configuration: { returnImmediately: true } };
+  const { task } = await send('hello', fields);
+  await expect.poll(() => send('hello', fields)).toMatchObject({ task: { ...taskWith('HELLO').task, id: task.id } });
+});
+
+test('a message holds the files, and what was written only where there is no result', async () => {
+  const file = { raw: btoa('A'), mediaType: 'text/plain' };
+  expect((await send('hello, write')).message.parts).toEqual([{ text: 'HELLO, WRITE' }, file]);
+  expect((await send('hello, write only')).message.parts).toEqual([file, { text: 'Well' }]);
 });
 
 test("the agent's asMessage picks further results", async () => {

@@ -70,8 +70,9 @@ export function handlerOver(service: Service, card: (exchange?: Exchange) => Age
     }),
     sendMessage: method(async (request, call) => {
       const run = await receive(request, call);
-      if (blocks(request, call)) await call.exchange.follow(run);
-      const mayBeMessage = run.status === 'completed' && !request.message?.taskId;
+      const waits = blocks(request, call);
+      if (waits) await call.exchange.follow(run);
+      const mayBeMessage = waits && run.status === 'completed' && !request.message?.taskId;
       return mayBeMessage && (run.isMessage || agent.a2a?.asMessage?.(run.output))
         ? replyOf(run)
         : taskOf(run, request.configuration?.historyLength ?? defaultHistoryLength(call.exchange));
