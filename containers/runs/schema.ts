@@ -33,13 +33,20 @@ export function jsonSchemaOf(schema: Schema, side: 'input' | 'output'): JsonSche
 /** JSON Schema cannot say that a whole result is optional. A skill that returns nothing gives null, so that is added. */
 export function withNoResult(output: Schema, listed: JsonSchema): JsonSchema {
   const { $schema, ...schema } = listed;
-  const verdict = output['~standard'].validate(undefined);
-  // Only the seller's own code makes a verdict late, and it may throw on undefined.
-  if (verdict instanceof Promise) verdict.catch(() => {});
-  const isOptional = 'value' in verdict && !verdict.issues && verdict.value == null;
   const takesNull =
     Object.keys(schema).length === 0 || listOf(schema.anyOf).some((one) => fieldsOf(one).type === 'null');
-  return isOptional && !takesNull ? { $schema, anyOf: [schema, { type: 'null' }] } : listed;
+  return !takesNull && isOptional(output) ? { $schema, anyOf: [schema, { type: 'null' }] } : listed;
+}
+
+/** The seller's own code in a schema may throw on undefined, at once or later. */
+function isOptional(schema: Schema): boolean {
+  try {
+    const verdict = schema['~standard'].validate(undefined);
+    if (verdict instanceof Promise) verdict.catch(() => {});
+    return 'value' in verdict && !verdict.issues && verdict.value == null;
+  } catch {
+    return false;
+  }
 }
 
 /** The same for schemas that take the same values. Defaults are left out, since a function may make them anew. */

@@ -135,7 +135,8 @@ async function runTurns(example: ExampleCase, caller: ExampleCaller, { protocol,
     const { text } = result;
     // A server with no structured results answers in text, which may be JSON. So does MCP, for all but an object.
     // Only HTTP can carry null. The others give what was streamed in its place, or no text.
-    const mayBeNull = !CONTRACTS[protocol].freeForm && (result.output === '' || result.output === streamed);
+    const mayBeNull =
+      !CONTRACTS[protocol].freeForm && !result.isJson && (result.output === '' || result.output === streamed);
     const forms = [result.output, text, parseReply(text), ...(mayBeNull ? [null] : [])];
     const fits = outputSchema && (await validatorOf(outputSchema));
     const isJsonText =

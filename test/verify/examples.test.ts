@@ -95,6 +95,8 @@ describe("an agent's examples", () => {
       nullable: { output: z.object({ n: z.number() }).nullable(), examples: [{ input: { text: '' }, output: null }, { input: { text: 'a' }, check: (output) => output === null }], run: () => null },
       writes: { output: z.number().nullish(), examples: [{ input: { text: 'a' } }], run: (_, ctx) => ctx.write('None.') },
       filled: { output: z.object({ n: z.number() }).default({ n: 0 }), examples: [{ input: { text: 'a' }, output: { n: 0 } }], run() {} },
+      echoes: { output: z.array(z.number()).nullable(), examples: [{ input: { text: '[5]' }, check: (output) => output?.[0] === 5 }], run: ({ text }, ctx) => (ctx.write(text), JSON.parse(text)) },
+      handmade: { output: { '~standard': { ...z.string()['~standard'], validate: (text) => ({ value: text.trim() }) } }, examples: [{ input: { text: 'a' }, output: 'a' }], run: () => ' a' },
       fussy: { output: z.preprocess((text) => text.trim(), z.string()), examples: [{ input: { text: 'a' } }], run: () => ' a' }`,
         { protocols: [protocol] },
       );
