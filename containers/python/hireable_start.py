@@ -7,9 +7,12 @@ own: the build wrote what Node would do with each variable into hireable_plan.py
 import os
 import sys
 
+# With PYTHONSAFEPATH set, Python does not look beside the script.
+sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
+
 from hireable_plan import PLAN
 
-APP = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+APP = os.path.dirname(sys.path[0])
 
 
 def fill(template: str, given: str = "") -> str:

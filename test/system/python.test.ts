@@ -275,7 +275,7 @@ if os.getenv("SHOW"): sys.exit(print(json.dumps(answer()[:3])))`;
   });
 
   test.each([undefined, '', 'given'])('gets what Node would give it, where variables are %j', async (value) => {
-    const names = ['OPTIONAL', 'STYLE', 'FIXED', 'PYTHONPATH', 'DOCKER_CONTAINER'];
+    const names = ['OPTIONAL', 'STYLE', 'FIXED', 'PYTHONPATH', 'PYTHONSAFEPATH', 'DOCKER_CONTAINER'];
     const env = { ...Object.fromEntries(names.map((name) => [name, value])), NEEDED: 'a', KEY: '', SHOW: '1' };
     const direct = await run(starter[0], [...starter.slice(1), 'no-node'], localPython(app, env));
     expect(JSON.parse(direct)).toEqual(JSON.parse(await run(process.execPath, [app], { env })));
