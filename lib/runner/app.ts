@@ -78,6 +78,5 @@ function createEmptyHome(variables: Variables) {
     rmSync(home, { recursive: true, force: true, maxRetries: 3 });
   }
   const env = { PATH: process.env.PATH, NODE_ENV: 'production', HOME: home, USERPROFILE: home, TMPDIR: home };
-  // A Python server that lists its tools from a set would list them in another order each time.
-  return { env: { ...env, PYTHONHASHSEED: '0', ...variables }, remove };
+  return { env: { ...env, ...variables }, remove };
 }

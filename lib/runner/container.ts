@@ -14,6 +14,8 @@ import { PROBE_TIMEOUT_MS, type RunningServer, type ServerProcess } from './runn
 const POLL_MS = 250;
 const IS_EMULATED = process.arch !== 'arm64';
 const SLOWDOWN = IS_EMULATED ? 4 : 1;
+/** The first that Linux picks for a listener that asks for any. */
+const FIRST_FREE_PORT = 32768;
 
 /** Runs `image` with the contract's port published on loopback. */
 export function containerRunner(engine: Engine, image: string, onOutput?: ChildOptions['onOutput']) {
@@ -53,7 +55,9 @@ export function containerRunner(engine: Engine, image: string, onOutput?: ChildO
       const listeners = table === undefined ? undefined : listenersIn(table);
       const isOnContract = listeners?.some((listener) => listener.port === port && isAllInterfaces(listener.host));
       const isMisplaced = listeners?.some((listener) => listener.port === port || listener.port === Number(given.PORT));
-      if (listeners?.length) otherPortDeadline = Math.min(otherPortDeadline, waitedMs + OTHER_PORT_GRACE_MS * SLOWDOWN);
+      // A private listener, such as the one on which ours waits for a child, is not the server's.
+      if (listeners?.some((listener) => isAllInterfaces(listener.host) || listener.port < FIRST_FREE_PORT))
+        otherPortDeadline = Math.min(otherPortDeadline, waitedMs + OTHER_PORT_GRACE_MS * SLOWDOWN);
       // A server that listens where it cannot be reached is handed over too, for the rules to say so.
       if (answers || (!isOnContract && (isMisplaced || waitedMs > otherPortDeadline))) {
         const launch = { ...child, listeners, startMs: IS_EMULATED ? undefined : waitedMs };

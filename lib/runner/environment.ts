@@ -18,6 +18,8 @@ export function runtimeVariables(product: Product | undefined, given: Variables 
   return {
     AWS_REGION: given.AWS_DEFAULT_REGION ?? product?.deploy.region ?? 'us-east-1',
     AWS_EC2_METADATA_DISABLED: 'true',
+    // What a Python server lists from a set would be in another order each time, and so differ from its record.
+    PYTHONHASHSEED: '0',
     ...given,
     ...values,
     ...Object.fromEntries(placeholders),
