@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ENV } from '../../containers/shared/contract.js';
+import { isRecord } from '../../containers/shared/json.js';
 import { resolveVariables, type Variables } from '../../containers/shared/variables.js';
 import { calleesOf, type Product } from '../product/product.js';
 import { readEnvFile } from '../util/env-file.js';
@@ -47,11 +48,22 @@ export function readVariables(product: Product | undefined, envFile: string | un
   };
 }
 
-/** A server may print a secret, and reports are kept by CI. A very short value would match ordinary words. */
-export function withoutSecrets(text: string, product: Product | undefined, variables: Variables): string {
-  return Object.entries(variables)
-    .filter(([name, value]) => value.length >= 6 && (product?.env[name]?.secret ?? /^AWS_\w*(SECRET|TOKEN)/.test(name)))
-    .reduce((rest, [name, value]) => rest.replaceAll(value, `[${name}]`), text);
+/**
+ * A server may print a secret, or list it with a tool. CI keeps reports, and buyers get the list. A very short value would
+ * match ordinary words, and names stay as they are, since a password may be `postgres`.
+ */
+export function withoutSecrets<Json>(json: Json, product: Product | undefined, variables: Variables = {}): Json {
+  const secrets = Object.entries(variables).filter(
+    ([name, value]) => value.length >= 6 && (product?.env[name]?.secret ?? /^AWS_\w*(SECRET|TOKEN)/.test(name)),
+  );
+  function masked(value: unknown, key = ''): unknown {
+    if (Array.isArray(value)) return value.map((item) => masked(item, key));
+    if (isRecord(value))
+      return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, masked(each, key)]));
+    if (typeof value !== 'string' || /^(name|id|required)$/.test(key)) return value;
+    return secrets.reduce((rest, [name, secret]) => rest.replaceAll(secret, `[${name}]`), value);
+  }
+  return masked(json) as Json;
 }
 
 /** What lets a process on this machine reach AWS, a collector and the network as its user does. No container is given it. */

@@ -83,8 +83,11 @@ async function startAndCheck(check: ServerCheck, variables: Variables): Promise<
   };
   try {
     const { outcomes, offering } = await checkAll({ ...check, runner, variables });
-    const masked = (message?: string) => message && withoutSecrets(message, check.product, check.variables ?? {});
-    return { offering, outcomes: outcomes.map((outcome) => ({ ...outcome, message: masked(outcome.message) })) };
+    const masked = <Json>(json: Json) => withoutSecrets(json, check.product, check.variables);
+    return {
+      offering: masked(offering),
+      outcomes: outcomes.map((outcome) => ({ ...outcome, message: masked(outcome.message) })),
+    };
   } finally {
     await Promise.allSettled(launches.map(async (launch) => (await launch).stop()));
   }

@@ -122,6 +122,27 @@ describe('hireable lock', () => {
     expect(readFileSync(join(dir, 'hireable.lock'), 'utf8')).not.toContain('s3cr3t7');
   });
 
+  test('records the name of a secret that a server lists with a tool, and verify agrees with that record', async () => {
+    const code = `const { KEY } = process.env;
+const inputSchema = { type: 'object', properties: { postgres: { type: 'string', default: KEY } }, required: ['postgres'] };
+serve({ tools: [{ name: 'postgres_query', description: 'Runs a query on ' + KEY, inputSchema }] })`;
+    const yaml = 'env: { KEY: { description: A key, secret: true }, PASSWORD: { description: Another, secret: true } }';
+    const dir = serverProduct(code, yaml, { '.env': 'KEY=s3cr3t7\nPASSWORD=postgres' });
+
+    await hireable(['lock', dir, '--no-pin', '--env-file', join(dir, '.env')]);
+
+    expect(readLock(loadProduct(dir)).recorded?.offering.skills).toMatchObject([
+      {
+        name: 'postgres_query',
+        description: 'Runs a query on [KEY]',
+        inputSchema: { properties: { postgres: { default: '[KEY]' } }, required: ['postgres'] },
+      },
+    ]);
+    expect(readFileSync(join(dir, 'hireable.lock'), 'utf8')).not.toContain('s3cr3t7');
+    const { passed } = JSON.parse((await hireable(['verify', dir, '--json'])).stdout);
+    expect(passed).toContainEqual(expect.objectContaining({ rule: 'lock-current' }));
+  });
+
   test("records an A2A service's card, so that the build needs no network", async () => {
     const card = {
       name: 'legal',
