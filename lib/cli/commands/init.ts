@@ -53,5 +53,5 @@ export default function (command: Subcommand) {
 function adviceOn(lacks: readonly string[]): string {
   return lacks.length > 0
     ? `The server does not start with placeholders. Put real values for ${lacks.join(', ')} in .env, and declare any other that it needs under env in hireable.yaml.`
-    : 'The server did not start, and its output above says why. If it needs real credentials, declare them under env in hireable.yaml, put them in .env, and run `npx hireable lock --env-file .env`.';
+    : 'The server did not start, and its output above says why. If it needs real credentials, declare them under env in hireable.yaml, put them in .env, and run `npx hireable lock --env-file .env`. If it needs only your proxy, run that with an empty .env.';
 }
