@@ -114,7 +114,20 @@ function adopt(agent: Strands.Agent, round: object): void {
 function passOnInterrupts(tool: Strands.Tool, inner: Strands.Agent): void {
   const begin = tool.stream.bind(tool);
   const resume = inner.asTool({ name: tool.name, preserveContext: true });
+  let queue = Promise.resolve();
+  // Its calls take turns, since each loads its own state into the one agent.
   tool.stream = async function* (context) {
+    const before = queue;
+    let done = () => {};
+    queue = new Promise((resolve) => (done = resolve));
+    await before;
+    try {
+      return yield* call(context);
+    } finally {
+      done();
+    }
+  };
+  const call: Strands.Tool['stream'] = async function* (context) {
     const { toolUse, agent: outer } = context;
     const key = `paused ${toolUse.toolUseId}`;
     for (;;) {

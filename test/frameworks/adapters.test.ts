@@ -10,13 +10,14 @@ import {
   MemorySaver,
   MessagesAnnotation,
   MessagesDeltaValue,
+  Send,
   START,
   StateGraph,
   StateSchema,
   task,
 } from '@langchain/langgraph';
 import { ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
-import { tool } from '@strands-agents/sdk';
+import { BeforeToolCallEvent, tool } from '@strands-agents/sdk';
 import { HumanInTheLoop } from '@strands-agents/sdk/vended-interventions/hitl';
 import { testSkill } from 'hireable/agent';
 import { fromLangGraph } from 'hireable/langgraph';
@@ -220,6 +221,21 @@ describe('a Strands agent', () => {
     expect(JSON.stringify(state)).not.toContain('paused');
   });
 
+  test('resumes an agent that is a tool while another call of it begins', async () => {
+    const agent = () => {
+      const inner = agents.Strands.desk({ interventions: [new HumanInTheLoop()] });
+      const outer = agents.Strands.desk({ tools: [inner.asTool({ name: 'lookup' })] });
+      outer.addHook(BeforeToolCallEvent, (event) => {
+        if (event.toolUse.toolUseId === seen.calls[1].id) event.interrupt({ name: 'second' });
+      });
+      return outer;
+    };
+    const answers = { approve: true };
+    const { output } = await testSkill(fromStrands({ description, agent }), { message: 'ask twice' }, { answers });
+
+    expect([output, seen.effects]).toEqual(['Done with paid,paid.', seen.calls.slice(2).map(({ input }) => input)]);
+  });
+
   test('goes on after an empty reply', async () => {
     const { support: chat } = agents.Strands.default.skills;
     const { state } = await testSkill(chat, { message: 'hush' });
@@ -315,6 +331,25 @@ describe('a graph', () => {
       async (messages) =>
         (await Readable.from(await model.stream(messages)).toArray()).reduce((all, one) => all.concat(one)),
     ],
+    ['in a batch', async (messages) => (await model.batch([messages]))[0]],
+    ['tried with retries', (messages) => model.withRetry().invoke(messages)],
+    [
+      'given settings of its own',
+      (messages) => RunnableLambda.from((input) => model.invoke(input)).invoke(messages, { configurable: { a: 1 } }),
+    ],
+    [
+      'asked for a structure',
+      async (messages) =>
+        (await model.withStructuredOutput(refund.schema, { name: 'refund', includeRaw: true }).invoke(messages)).raw,
+    ],
+    [
+      'a fallback for one kind of error',
+      (messages) =>
+        model.invoke('break').catch((error) => {
+          if (error.name !== 'Unknown' || error.$metadata.httpStatusCode !== 400) throw error;
+          return model.invoke(messages);
+        }),
+    ],
     [
       'a fallback',
       (messages) =>
@@ -334,6 +369,123 @@ describe('a graph', () => {
     expect(questions.map(({ message }) => JSON.parse(message))).toEqual(seen.calls.map(({ input }) => input));
     expect([seen.effects, usage.input]).toEqual([[seen.calls[1].input], 2 * TOKENS.input]);
     expect(seen.prompts.filter(({ turns }) => turns[0].text === 'break').length).toBeLessThan(3);
+  });
+
+  test('gives each call its own ending and answer, in whatever order a node makes them', async () => {
+    let passes = 0;
+    const pay = langChainTool((input) => interrupt(input) && refund.run(input), refund);
+    const node = async () => {
+      const late = passes++ % 2;
+      const work = async (amount: number) => {
+        await setTimeout(amount === late ? 100 : 0);
+        return [(await model.invoke(`order ${amount}`)).text, await pay.invoke({ amount })];
+      };
+      const ended = await Promise.allSettled([0, 1].map(work));
+      for (const one of ended) if (one.status === 'rejected') throw one.reason;
+      return reply(ended.map((one: any) => one.value));
+    };
+    const { output } = await say(oneNode(node), 'go', ({ message }) => message === '{"amount":0}');
+
+    expect(JSON.parse(String(output))).toEqual([
+      ['Heard order 0.', 'paid'],
+      ['Heard order 1.', false],
+    ]);
+    expect([seen.prompts.length, seen.effects]).toEqual([2, [{ amount: 0 }]]);
+  });
+
+  test("does not take a call that follows an answer for another branch's", async () => {
+    const asks = async () => interrupt('Go?') && (await model.invoke('first')).text;
+    const waits = async () => (await model.invoke(await setTimeout(20, 'second'))).text;
+    const node = async () => {
+      const second = waits();
+      return reply([await asks().finally(() => second), await second]);
+    };
+    const { output } = await say(oneNode(node), 'go');
+
+    expect([output, seen.prompts.length]).toEqual(['["Heard first.","Heard second."]', 2]);
+  });
+
+  test('does not repeat a call whose prompt has the time in it', async () => {
+    const node = async () => reply([(await model.invoke(`at ${performance.now()}`)).text, interrupt('Send?')]);
+    await say(oneNode(node), 'go');
+
+    expect(seen.prompts).toHaveLength(1);
+  });
+
+  test('remembers a call that a later pass did not get to', async () => {
+    let passes = 0;
+    const pay = langChainTool(refund.run, refund);
+    const node = async () => {
+      // As when a question beside the call comes first.
+      if (++passes !== 2) await pay.invoke({ amount: 1 });
+      return reply([interrupt('First?'), interrupt('Second?')]);
+    };
+    await say(oneNode(node), 'go');
+
+    expect(seen.effects).toEqual([{ amount: 1 }]);
+  });
+
+  test("gives a node its model's chunks, so that it can stop early", async () => {
+    const node = async () => {
+      const words: string[] = [];
+      for await (const { text } of await model.stream('one two STOP three')) {
+        if (text.includes('STOP')) break;
+        if (text) words.push(text);
+      }
+      return reply([words, interrupt(words)]);
+    };
+    const { output, questions } = await say(oneNode(node), 'go');
+
+    expect([questions[0].message, output]).toEqual(['["Heard"," one"," two"]', '[["Heard"," one"," two"],true]']);
+    expect(seen.prompts).toHaveLength(1);
+  });
+
+  test.each([
+    [{ due: new Date(0) }],
+    [{ wei: 10n }],
+    [Buffer.from('PDF')],
+    [[new Map([[1, Number.NaN]])]],
+    [undefined],
+  ])('gives a node the same result of a tool after an answer: %o', async (result) => {
+    const work = vi.fn<any>(() => result);
+    const results: unknown[] = [];
+    const node = async () => {
+      results.push(await langChainTool(work, refund).invoke({ amount: 1 }));
+      return reply(interrupt('Sure?'));
+    };
+    await say(oneNode(node), 'go');
+
+    expect([results, work.mock.calls.length]).toEqual([[result, result], 1]);
+  });
+
+  test('gives each branch of a fan-out its own reply and answers', async () => {
+    const work = async ({ branch }: any) => {
+      const { args } = (await model.invoke('refund')).tool_calls[0];
+      if (interrupt({ branch }) && interrupt({ branch, args })) await refund.run(args);
+      return reply(branch);
+    };
+    const graph = new StateGraph(MessagesAnnotation)
+      .addNode('work', work)
+      .addConditionalEdges(START, () => [0, 1, 2].map((branch) => new Send('work', { branch })))
+      .compile();
+    const { questions } = await say(graph, 'go', ({ message }) => !/"branch":(0}|1,)/.test(message));
+    const approved = questions.map(({ message }) => JSON.parse(message)).find((one) => one.branch === 2 && one.args);
+
+    expect([questions.length, seen.prompts.length, seen.effects]).toEqual([5, 3, [approved.args]]);
+  });
+
+  test('follows a handoff to the parent graph that had finished beside a call that asks', async () => {
+    const settle = ({ amount }) =>
+      amount === seen.calls[0].input.amount
+        ? new Command({ graph: Command.PARENT, goto: 'other' })
+        : interrupt('Pay?') && 'paid';
+    const graph = new StateGraph(MessagesAnnotation)
+      .addNode('work', withTools([langChainTool(settle as any, refund)]), { ends: ['other'] })
+      .addNode('other', () => reply('other'))
+      .addEdge(START, 'work')
+      .compile();
+
+    expect((await say(graph, 'refund both')).output).toBe('"other"');
   });
 
   test('streams once what a node asks about, and asks about its last try', async () => {

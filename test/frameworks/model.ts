@@ -82,6 +82,7 @@ function replyTo({ turns, tools }: Prompt): Reply {
   if (text === 'hand over') return { text: 'One moment.', calls: [call(tools[0], {})] };
   if (text === 'ramble') return { text: 'And then', isCut: true };
   if (text.startsWith('pass on ')) return { calls: [call('lookup', { input: text.slice(8) })] };
+  if (text === 'ask twice') return { calls: [1, 2].map(() => call('lookup', { input: 'refund' })) };
   if (text === 'hush') return {};
   if (text === 'mail') return { text: 'Write to desk@example.com' };
   if (text === 'refund') return { calls: [refund()] };
