@@ -371,6 +371,27 @@ test('a wheel in a folder that was built anew under the same version ships', asy
   }
 });
 
+test("an edit in the seller's .venv, which uv links to its cache, reaches no check and no image", async () => {
+  const dir = server('import iniconfig\ndef answer(): return 1', {
+    'pyproject.toml':
+      '[project]\nname = "sums"\nversion = "1"\nrequires-python = ">=3.13"\ndependencies = ["iniconfig"]',
+  });
+  const [UV_CACHE_DIR, warm, cold] = [folder(), folder(), folder()];
+  await run('uv', ['sync', '--python', '3.13', '--link-mode', 'hardlink', '--cache-dir', UV_CACHE_DIR], { cwd: dir });
+  const before = await json(['image', dir], { UV_CACHE_DIR, HIREABLE_CACHE: warm });
+
+  appendFileSync(
+    join(dir, '.venv/lib/python3.13/site-packages/iniconfig/__init__.py'),
+    'raise SystemExit("Debugging")',
+  );
+
+  for (const HIREABLE_CACHE of [warm, cold]) {
+    const env = { UV_CACHE_DIR, HIREABLE_CACHE };
+    await json(['build', dir, '--out', folder()], env);
+    expect((await json(['image', dir], env)).layers[0].digest).toBe(before.layers[0].digest);
+  }
+});
+
 test("a dependency's URL, which may hold a password, stays out of a package's metadata", async () => {
   const dir = server('', {
     'pyproject.toml': `[project]

@@ -1,4 +1,5 @@
 // Installs packages with uv, and takes out whatever tells of this machine.
+import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { stringify } from 'smol-toml';
@@ -26,7 +27,8 @@ export function packPackages(python: Interpreter, { packages }: Resolution, cwd:
       const forHost = join(tree, PYTHON_PATHS.packages);
       writeFile(lock, stringify({ 'lock-version': '1.0', 'created-by': 'hireable', packages }));
       const wanted = ['-r', lock, '--python-version', python.version];
-      await install(python, forImage, [...wanted, '--python-platform', PLATFORM], { cwd }).catch(explainNoWheel);
+      const forArm = ['--python-platform', PLATFORM, '--link-mode', 'hardlink'];
+      await install(python, forImage, [...wanted, ...forArm], { cwd }).catch(explainNoWheel);
       assertPortable(forImage, /-(any|.*manylinux\w+)$/);
       const ofImage = installedFiles(forImage);
       const [bytecode] = await Promise.all([
@@ -46,10 +48,19 @@ export function packPackages(python: Interpreter, { packages }: Resolution, cwd:
   );
 }
 
-/** The files are hard links into uv's cache, where it is on the same disk. Change one only with `writeFile`. */
+/**
+ * uv links the seller's own environments to its cache, so an edit there changes it. What is kept is therefore a copy, and
+ * a changed cache is passed by. Where `args` ask for hard links, change a file only with `writeFile`.
+ */
 export async function install(python: Interpreter, target: string, args: string[], options: Parameters<typeof uv>[1]) {
-  const fixed = ['--no-deps', '--no-installer-metadata', '--no-compile-bytecode', '--link-mode', 'hardlink'];
-  await uv(['pip', 'install', '--python', python.command, '--target', target, ...fixed, ...args], options);
+  const fixed = ['--no-deps', '--no-installer-metadata', '--no-compile-bytecode'];
+  const command = ['pip', 'install', '--python', python.command, '--target', target, ...fixed, ...args];
+  const copying = { ...options, env: { ...options.env, UV_LINK_MODE: 'copy' } };
+  await uv(command, copying);
+  if (hasEditedCode(target)) {
+    rmSync(target, { recursive: true });
+    await uv([...command, '--no-cache'], copying);
+  }
   const bin = join(target, 'bin');
   for (const file of existsSync(bin) ? filesBelow(bin).values() : []) {
     // A long path makes a shebang of three lines.
@@ -62,6 +73,18 @@ export async function install(python: Interpreter, target: string, args: string[
     rewrite(join(info, 'RECORD'), (text) => text.replace(/^(bin\/[^,]+|[^/,]+(?:\.pth|\/METADATA)),.*/gm, '$1,,'));
   }
   rmSync(join(target, '.lock'), { force: true });
+}
+
+/** Whether a module is not as its wheel's RECORD has it. Two wheels may hold the same path. */
+function hasEditedCode(dir: string): boolean {
+  const records = distributionsIn(dir).map((info) => read(join(info, 'RECORD')));
+  const rows = [...records.join('\n').matchAll(/^([^,\n]+\.py),sha256=([\w-]{43})(?![\w-])/gm)];
+  const published = new Set(rows.map(([row]) => row));
+  const sha256 = (path: string) =>
+    createHash('sha256')
+      .update(readFileSync(join(dir, path)))
+      .digest('base64url');
+  return rows.some(([, path = '']) => existsSync(join(dir, path)) && !published.has(`${path},sha256=${sha256(path)}`));
 }
 
 /** Those that ship. A package's test keys are no secret of the seller's, yet Marketplace's scan would find them. */
