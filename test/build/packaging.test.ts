@@ -61,6 +61,51 @@ test.each([
   expect(installedIn(app)).toEqual([]);
 });
 
+describe.each([
+  ['of their own', ''],
+  ['with the agent', "import './cycle.ts';"],
+])('packages in a bundle %s', (_, first) => {
+  const built = (imports: string, expression: string, files: object) =>
+    build(agent(printing(first + imports, expression), { 'src/cycle.ts': "import './agent.ts';", ...files }));
+
+  test('get the `main` of a package that they require, and share it with those that import it', async () => {
+    const app = await built("import a from 'a'; import dual from 'dual';", '[a(), a === dual]', {
+      ...packageAt('node_modules/a', {}, { 'index.js': "module.exports = require('dual')" }),
+      ...packageAt(
+        'node_modules/dual',
+        { main: 'lib/main', module: 'lib/module.mjs' },
+        { 'lib/main.js': "module.exports = () => 'ok'", 'lib/module.mjs': "export default () => 'ok'" },
+      ),
+    });
+
+    expect(await outputOf(app)).toEqual(['ok', true]);
+    expect(installedIn(app)).toEqual([]);
+  });
+
+  test('learn that an optional peer is missing only when they ask for it', async () => {
+    const code = "exports.ask = [async () => require('absent/sub'), () => import('@no/peer')]";
+
+    const app = await built(
+      "import { ask } from 'a';",
+      'await Promise.all(ask.map((load) => load().catch(({ code }) => code)))',
+      packageAt('node_modules/a', {}, { 'index.js': code }),
+    );
+
+    expect(await outputOf(app)).toEqual(['MODULE_NOT_FOUND', 'ERR_MODULE_NOT_FOUND']);
+    expect(installedIn(app)).toEqual([]);
+  });
+
+  test('need the dependencies that they list', async () => {
+    const files = packageAt(
+      'node_modules/a',
+      { dependencies: { b: '1' } },
+      { 'index.js': "exports.b = () => require('b')" },
+    );
+
+    await expect(built("import a from 'a';", 'a', files)).rejects.toThrow('a depends on b, which is not installed');
+  });
+});
+
 describe("an agent's dependency ships as installed when it", () => {
   test.each([
     ['reads a file beside itself', { 'index.js': READS_BESIDE, 'data.txt': 'ok' }],
@@ -101,7 +146,6 @@ describe("an agent's dependency ships as installed when it", () => {
         'b.js': "export default 'ok'",
       },
     ]),
-    ['requires what is not there', { 'index.js': "module.exports = process.env.NONE ? require('absent') : 'ok'" }],
     [
       'starts a worker',
       {
@@ -124,6 +168,21 @@ describe("an agent's dependency ships as installed when it", () => {
 
     expect(await outputOf(app)).toBe('ok');
     expect(installedIn(app)).toEqual(['a']);
+  });
+
+  test('has a module that cannot do without a missing package, which the reason names', async () => {
+    const files = packageAt(
+      'node_modules/a',
+      { type: 'module' },
+      { 'index.js': "export default process.env.NONE ? import('./b.js') : 'ok'", 'b.js': "import 'absent'" },
+    );
+
+    const app = await build(agent(printing("import a from 'a';", 'a'), files));
+
+    expect(await outputOf(app)).toBe('ok');
+    expect(app.contents.installed).toEqual([
+      { name: 'a', reason: 'its b.js cannot be bundled (Could not resolve "absent")' },
+    ]);
   });
 
   test('must, but without its source maps', async () => {

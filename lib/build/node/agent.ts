@@ -72,10 +72,16 @@ async function bundleWhatCanBe(product: Product, entry: string, outDir: string, 
   });
   const moved = new Map<string, string>();
   const hiding = new Map<string, HiddenLoads>();
+  const disputed = new Set<string>();
+  const learned = () => installed.length + moved.size + hiding.size + disputed.size;
   for (;;) {
-    const known = installed.length + moved.size + hiding.size;
+    const known = learned();
     const found = new Map<string, string>();
-    const plugins = [shipAsInstalled(installed, external, found, hiding), spellOutLoads(hiding), relocation(moved)];
+    const plugins = [
+      shipAsInstalled(installed, external, found, hiding, disputed),
+      spellOutLoads(hiding),
+      relocation(moved),
+    ];
     const [outcome] = await Promise.allSettled([bundleApp(product, outDir, { plugins, installed })]);
     const inputs = outcome.status === 'fulfilled' ? outcome.value.inputs : [];
 
@@ -86,7 +92,7 @@ async function bundleWhatCanBe(product: Product, entry: string, outDir: string, 
     for (const { dir, of } of await peersBelow(installed))
       if (installedFolderOf(dir + sep) && isAmong(inputs, dir)) leaveOut(dir, `it is a peer of ${of}`);
     for (const file of inputs.filter(isOwn).filter(mayUseOwnPlace)) moved.set(file, placeOf(file));
-    if (installed.length + moved.size + hiding.size > known) {
+    if (learned() > known) {
       rmSync(outDir, { recursive: true, maxRetries: 3 });
       continue;
     }

@@ -14,6 +14,7 @@ export interface Package {
   readonly license?: unknown;
   readonly type?: string;
   readonly main?: string;
+  readonly module?: string;
   readonly exports?: unknown;
   readonly bin?: string | Versions;
   readonly dependencies?: Versions;

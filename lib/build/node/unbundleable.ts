@@ -3,6 +3,7 @@ import { isBuiltin } from 'node:module';
 import { join, resolve } from 'node:path';
 import type { Plugin } from 'esbuild';
 import { builtFile, isWithin, relativePosix } from '../../util/paths.js';
+import { disputedIn, resolveLikeNode } from './like-node.js';
 import { type Dependency, findPackage, installedFolderOf, splitSpecifier } from './packages.js';
 import { type HiddenLoads, obstacleIn } from './tracer/index.js';
 
@@ -13,13 +14,15 @@ const KNOWN_TO_BUNDLE = /[\\/]node_modules[\\/]@(aws-sdk|smithy)[\\/][^\\/]+$/;
 
 /**
  * Leaves `installed` out of a bundle, and notes in `found` each further package that would break in it: why, by folder.
- * Modules that would work with their loads spelled out go into `hiding`.
+ * Modules that would work with their loads spelled out go into `hiding`, and imports that need Node's rules into
+ * `disputed`. If either grows, the build is to be made again.
  */
 export function shipAsInstalled(
   installed: readonly Dependency[],
   named: readonly string[],
   found: Map<string, string>,
   hiding: Map<string, HiddenLoads>,
+  disputed: Set<string>,
 ): Plugin {
   return {
     name: 'as installed',
@@ -32,16 +35,21 @@ export function shipAsInstalled(
           return dependency && { path: dependency.name + subpath, external: true };
         });
       }
-      build.onEnd(async ({ errors, metafile }) => {
-        const absolute = (path: string) => resolve(build.initialOptions.absWorkingDir ?? '', path);
+      resolveLikeNode(build, disputed);
+      build.onEnd(async (result) => {
+        const { errors, metafile } = result;
+        const { absWorkingDir = '', format } = build.initialOptions;
+        const absolute = (path: string) => resolve(absWorkingDir, path);
+        const known = disputed.size;
+        for (const name of disputedIn(absWorkingDir, result)) disputed.add(name);
         // A first try as CommonJS fails for reasons that do not apply to ESM.
-        const failed =
-          build.initialOptions.format === 'esm' ? errors.flatMap(({ location }) => location?.file ?? []) : [];
+        const failed = format === 'esm' && disputed.size === known ? errors : [];
         const note = (file: string, why: string | undefined) => {
           const dir = installedFolderOf(file);
           if (dir && why && !found.has(dir)) found.set(dir, `its ${relativePosix(dir, file)} ${why}`);
         };
-        for (const file of failed) note(absolute(file), 'cannot be bundled');
+        for (const { location, text } of failed)
+          if (location) note(absolute(location.file), `cannot be bundled (${text})`);
 
         const inputs = Object.values(metafile?.outputs ?? {}).flatMap((output) => Object.entries(output.inputs));
         for (const [path, { bytesInOutput }] of inputs) {

@@ -65,16 +65,16 @@ export function bundlePackages(product: Product, wants: readonly Want[], options
   });
 }
 
-/** Again for as long as that turns up loads to spell out. */
+/** Again for as long as that turns up loads to spell out, or to resolve as Node does. */
 async function compile(
   { dir, image }: Product,
   wants: readonly Want[],
   { installed, isStrict, plugins }: PackageOptions,
 ) {
-  const [found, hiding] = [new Map<string, string>(), new Map<string, HiddenLoads>()];
+  const [found, hiding, disputed] = [new Map<string, string>(), new Map<string, HiddenLoads>(), new Set<string>()];
   const eager = wants.filter(({ use }) => use === 'eager').map(({ id }) => id);
   for (;;) {
-    const known = hiding.size;
+    const known = hiding.size + disputed.size;
     // A failed build lists no inputs, so these are the files in which it is likely to be mended.
     const suspects = wants.map(({ file }) => file);
     const result = await build({
@@ -89,14 +89,14 @@ async function compile(
       plugins: [
         stubs(wants),
         ...plugins,
-        shipAsInstalled(installed, image.external, found, hiding),
+        shipAsInstalled(installed, image.external, found, hiding, disputed),
         spellOutLoads(hiding),
       ],
     }).catch((error: BuildFailure) => {
       if (!error.errors) throw error;
       suspects.push(...error.errors.flatMap(({ location }) => (location ? resolve(dir, location.file) : [])));
     });
-    if (result && found.size === 0 && hiding.size > known) continue;
+    if (found.size === 0 && hiding.size + disputed.size > known) continue;
     const isClear = found.size === 0 && !result?.warnings.some(({ id }) => id === 'empty-import-meta');
     return { result, inputs: result ? inputsOf(dir, result.metafile) : suspects, isClear };
   }
