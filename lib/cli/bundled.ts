@@ -3,6 +3,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Script } from 'node:vm';
+import { crc32 } from 'node:zlib';
 import { writeAtomically } from '../util/atomic.js';
 import { hashOf } from '../util/hash.js';
 import { builtFile, cachePath } from '../util/paths.js';
@@ -15,14 +16,31 @@ export function loadBundled(command: string): typeof import('./main.js') {
   // V8 refuses another version's code, but compares sources only by their length.
   const file = () =>
     cachePath('compiled', hashOf([BUNDLE, ctimeMs, size, ino, process.version, process.arch, command]));
-  const cachedData = ifPossible(() => readFileSync(file()));
+  const cachedData = ifPossible(() => unsealed(readFileSync(file())));
   const script = new Script(readFileSync(BUNDLE, 'latin1'), { filename: BUNDLE, cachedData });
   // By the end, the functions that the command needs have been compiled.
   if (!cachedData || script.cachedDataRejected)
-    process.on('exit', (code) => code === 0 && ifPossible(() => writeAtomically(file(), script.createCachedData())));
+    process.on(
+      'exit',
+      (code) => code === 0 && ifPossible(() => writeAtomically(file(), sealed(script.createCachedData()))),
+    );
   const module = { exports: {} as typeof import('./main.js') };
   script.runInThisContext()(module, createRequire(BUNDLE), BUNDLE);
   return module.exports;
+}
+
+/** V8 does not check the code that it is given, and crashes on a damaged file. */
+function sealed(code: Buffer): Buffer {
+  return Buffer.concat([code, checksumOf(code)]);
+}
+
+function unsealed(bytes: Buffer): Buffer | undefined {
+  const code = bytes.subarray(0, -4);
+  return checksumOf(code).equals(bytes.subarray(-4)) ? code : undefined;
+}
+
+function checksumOf(code: Buffer): Buffer {
+  return Buffer.from(Uint32Array.of(crc32(code)).buffer);
 }
 
 /** A command that needs no cache works without one. */

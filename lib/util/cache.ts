@@ -12,7 +12,7 @@ export interface Origin {
   readonly paths: readonly string[];
   /** The keys of other remembered results. */
   readonly parts?: readonly string[];
-  /** What must still exist for the result to be of use. */
+  /** What must still exist, and keep its size if it is a file, for the result to be of use. */
   readonly outputs: readonly string[];
 }
 
@@ -55,9 +55,13 @@ export function remember(key: string, value: unknown, origin: Origin, startedAt:
 }
 
 /** `recall`, or else `make` and `remember`. */
-export async function memoized<Value>(key: string, make: () => Promise<Origin & { value: Value }>): Promise<Value> {
+export async function memoized<Value>(
+  key: string,
+  make: () => Promise<Origin & { value: Value }>,
+  isSound: (value: Value) => boolean = () => true,
+): Promise<Value> {
   const cached = recall<Value>(key);
-  if (cached !== undefined) return cached;
+  if (cached !== undefined && isSound(cached)) return cached;
   const startedAt = Date.now();
   const { value, ...origin } = await make();
   remember(key, value, origin, startedAt);
@@ -96,7 +100,7 @@ function readMemo<Value>(key: string): Memo<Value> | undefined {
   }
 }
 
-function survey({ paths, parts = [] }: Origin) {
+function survey({ paths, parts = [], outputs }: Origin) {
   // The toolkit's own files stand for its version.
   const all = [builtFile('lib/util/cache.js'), ...paths, ...parts.map(memoFile)];
   // There may be a hundred thousand, so the numbers are hashed as they are.
@@ -111,7 +115,9 @@ function survey({ paths, parts = [] }: Origin) {
     if (stats.isDirectory() && !path.includes('node_modules')) hash.update(JSON.stringify([index, entriesOf(path)]));
     else stamps.set([stats.ctimeMs, stats.size, stats.ino], 3 * index);
   });
-  return { stamp: hash.update(stamps).digest('hex'), lastChange };
+  // A power cut can leave a file empty, in spite of the rename.
+  const sizes = outputs.map(statOf).map((stats) => stats?.isFile() && stats.size);
+  return { stamp: hash.update(stamps).update(sizes.join()).digest('hex'), lastChange };
 }
 
 /** A path is also gone when a file has taken the place of a folder above it. */
@@ -147,7 +153,8 @@ export function publish(from: string, ...place: string[]): string {
   const to = cachePath(...place);
   fs.mkdirSync(dirname(to), { recursive: true });
   try {
-    if (!fs.existsSync(to)) fs.renameSync(from, to);
+    // A file is replaced, in case it was damaged.
+    if (!statOf(to)?.isDirectory()) fs.renameSync(from, to);
   } catch (error) {
     if (!fs.existsSync(to)) throw error;
   }

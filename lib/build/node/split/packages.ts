@@ -1,7 +1,9 @@
 // The packages' half of a split bundle, which an edit neither rebuilds nor uploads. It is one flat scope inside a
 // generator that stops after each import of the seller's, so modules run in the order that a single bundle gives them.
+import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type BuildFailure, build, type Plugin } from 'esbuild';
+import { digestOf, hexOf } from '../../../oci/digest.js';
 import type { Product } from '../../../product/product.js';
 import { writeAtomically } from '../../../util/atomic.js';
 import { memoized } from '../../../util/cache.js';
@@ -46,7 +48,10 @@ export function bundlePackages(product: Product, wants: readonly Want[], options
   const { dir, source, image } = product;
   const { installed, isStrict } = options;
   const key = hashOf(['packages', dir, source, wants, isStrict, image.external, installed]);
-  return memoized<PackageBundle | null>(key, async () => {
+  // Nothing later would notice a damaged bundle: it would get a digest of its own, and ship.
+  return memoized<PackageBundle | null>(key, make, (kept) => !kept || kept.file === fileFor(readFileSync(kept.file)));
+
+  async function make() {
     const { result, inputs, isClear } = await compile(product, wants, options);
     const manifests = packagesOf(inputs).map((owner) => join(owner.dir, 'package.json'));
     const paths = [...inputs, ...manifests, ...resolutionFiles([dir, ...wants.map(({ resolveDir }) => resolveDir)])];
@@ -57,12 +62,16 @@ export function bundlePackages(product: Product, wants: readonly Want[], options
     const mapped = mappedCodeOf(result.outputFiles, join(dir, PACKAGES_FILE));
     const code = mapped.code.replaceAll(`${STOP}(`, `${'yield'.padEnd(STOP.length)}(`);
     const named = nameBuild({ dir, version: 'packages' }, { ...mapped, code });
-    const file = cachePath('bundles', hashOf(named.build));
+    const file = fileFor(Buffer.from(named.code));
     writeAtomically(file, named.code);
     const mayUseTokens = externals.length > 0 || PROVIDERS_KEY.test(code);
     const value = { file, build: named.build, key, manifests, mayReplay: mayReplay(code), mayUseTokens };
     return { value, paths, outputs: [file, cachedMapFile(named.build)] };
-  });
+  }
+}
+
+function fileFor(code: Uint8Array): string {
+  return cachePath('bundles', hexOf(digestOf(code)));
 }
 
 /** Again for as long as that turns up loads to spell out, or to resolve as Node does. */
