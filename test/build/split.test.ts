@@ -143,6 +143,21 @@ test.each([
   expect((await run(productOf({ ...it, ...files }))).printed).toBe('[1]\n');
 });
 
+const repeat = (count: number, line: (at: number) => string) =>
+  Array.from({ length: count }, (_, at) => line(at)).join('\n');
+
+test.each([
+  ['is too large to parse at each edit', repeat(60_000, (at) => `globalThis.f${at} = ${at};`)],
+  ['is nested too deeply to parse', `globalThis.f = (a) => a ${repeat(20_000, () => '* a')}`],
+])('code that %s gets one bundle', async (_, code) => {
+  const product = productOf({
+    ...packageOf('it', 'export default 1'),
+    'agent.js': `import it from 'it'; ${code}; say(it)`,
+  });
+
+  expect(await run(product)).toEqual({ printed: '[1]\n', isSplit: false });
+});
+
 test('a name that a star does not pass on stops the build', async () => {
   const product = productOf({
     ...packageOf('it', 'export const one = 1'),

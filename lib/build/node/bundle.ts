@@ -34,6 +34,9 @@ export interface Bundle {
 // With `var`, the seller's code may declare the same names.
 const ESM_BANNER = `${REQUIRE}var __filename = import.meta.filename, __dirname = import.meta.dirname;`;
 
+/** A split parses all of the seller's code at each edit. Past this, that takes longer than bundling the packages again. */
+const MAX_SPLIT_LENGTH = 2 ** 20;
+
 /** Writes a folder that `node DIR` serves and `node DIR --describe` describes. */
 export async function bundleApp(product: Product, outDir: string, options: BundleOptions = {}): Promise<Bundle> {
   const { source } = product;
@@ -89,9 +92,10 @@ async function bundleAgent(product: Product, entry: string, out: string, options
     const own = await compile(shimPackages(imports)).catch(() => undefined);
     const files = new Map(imports.map(({ id, file }) => [id, file]));
     if (!own?.inputs.every(isOwn) || imports.some(({ id, file }) => files.get(id) !== file)) return undefined;
-    const { code, wants, reexports } = wantsOf(own.mapped.code, imports);
+    const wanted = wantsIfReadable(own.mapped.code, imports);
     // A shim has no names to pass on, and in a cycle a function may run before its module has asked the shim.
-    if (reexports || own.isCyclic) return undefined;
+    if (!wanted || wanted.reexports || own.isCyclic) return undefined;
+    const { code, wants } = wanted;
     const isStrict = own.isEsm || /^(#!.*\n)?"use strict"/.test(code);
     const packages = await bundlePackages(product, wants, { installed, isStrict, plugins: ours() });
     return packages && { ...own, mapped: { ...own.mapped, code }, packages };
@@ -114,4 +118,14 @@ async function bundleAgent(product: Product, entry: string, out: string, options
     // A package that is left out of the bundle may bring skills of its own.
     mayUseTokens: importsPackages || packages?.mayUseTokens || PROVIDERS_KEY.test(named.code),
   };
+}
+
+function wantsIfReadable(code: string, imports: readonly Import[]) {
+  try {
+    return code.length > MAX_SPLIT_LENGTH ? undefined : wantsOf(code, imports);
+  } catch (error) {
+    // The minifier can nest generated code more deeply than the parser's stack allows.
+    if (error instanceof SyntaxError || error instanceof RangeError) return undefined;
+    throw error;
+  }
 }
