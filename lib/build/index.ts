@@ -16,9 +16,12 @@ import { isPublished, isSettingsPath } from './secrets.js';
 /**
  * What a product adds to its base image, from the cache if it is unchanged. Nothing, if its source
  * brings an image. Throws if a credential would enter the image, through a Dockerfile too.
+ *
+ * @param meanwhile runs beside the bundler, and not at all if there is nothing to build
  */
-export async function buildApp(product: Product): Promise<BuiltApp | undefined> {
-  if (!traitsOf(product).bringsImage) return cachedApp(product) ?? (await import('./app.js')).packApp(product);
+export async function buildApp(product: Product, meanwhile?: () => unknown): Promise<BuiltApp | undefined> {
+  const pack = async () => (await import('./app.js')).packApp(product);
+  if (!traitsOf(product).bringsImage) return cachedApp(product) ?? (await Promise.all([pack(), meanwhile?.()]))[0];
   const context = contextOf(product);
   if (context) await screenFiles(product, { files: [], imported: context.files });
   return undefined;

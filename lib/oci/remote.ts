@@ -12,6 +12,8 @@ export interface TransferOptions {
   /** @default Docker's for that host; for ECR, a login with the AWS credentials */
   readonly credentials?: Credentials;
   readonly onProgress?: OnProgress;
+  /** What `pushLayers` has just put in the registry, which is not asked about it again. */
+  readonly sent?: readonly Blob[];
 }
 
 const GET_MANIFEST = {
@@ -53,7 +55,8 @@ export async function pushImage(
   options: TransferOptions = {},
 ): Promise<void> {
   const repository = new Repository(reference, 'pull,push', options.credentials);
-  await forEachBlob(image, (blob) => withRetries(() => upload(repository, blob, options.onProgress)));
+  const layers = image.layers.filter(({ digest }) => !options.sent?.some((blob) => blob.digest === digest));
+  await forEachBlob({ ...image, layers }, (blob) => withRetries(() => upload(repository, blob, options.onProgress)));
   const put = { method: 'PUT', headers: { 'content-type': image.mediaType }, body: image.manifest } as const;
   await withRetries(() => repository.call(`manifests/${reference.tag ?? image.digest}`, put));
 }

@@ -27,9 +27,9 @@ export interface Prepared {
 }
 
 /** Builds the product and checks it against the contracts. Throws a `HireableError` that lists any errors. */
-export async function prepare(product: Product): Promise<Prepared> {
+export async function prepare(product: Product, whileBuilding?: () => unknown): Promise<Prepared> {
   assertIdentitiesLocked(product);
-  const app = await buildApp(product);
+  const app = await buildApp(product, whileBuilding);
   const check = async () => ({ value: await verifyOrThrow({ product, app, depth: 'synth' }), paths: [], outputs: [] });
   return { ...(await memoized(keyOf(product, app), check)), app };
 }

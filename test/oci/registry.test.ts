@@ -249,6 +249,19 @@ test('a remote registry is reached through the proxy', async () => {
   expect([code, stderr]).toEqual([1, expect.stringMatching(/proxy refused a tunnel to registry.invalid with 403/)]);
 });
 
+test('`image --to` asks about each blob once', async () => {
+  const asked: string[] = [];
+  const { host } = await registry(({ method, url = '' }, response) => {
+    if (method === 'HEAD') asked.push(url.split('/').at(-1)!);
+    return method !== 'GET' && response.end();
+  });
+
+  const { code } = await hireable(['image', SUMMARIZER, '--base', `${host}/agent:arm`, '--to', `${host}/mine:1`]);
+
+  expect([code, asked]).toEqual([0, [...new Set(asked)]]);
+  expect(asked).toContain(arm.layers[0].digest);
+});
+
 test('a proxy that never answers is given up on', async () => {
   const proxy = await registry();
   vi.stubEnv('https_proxy', proxy.url).stubEnv('no_proxy', '').stubEnv('NO_PROXY', '');

@@ -2,7 +2,6 @@ import { cpSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { quote } from 'shlex';
 import { CONTRACTS } from '../../../containers/shared/protocols.js';
-import { cachedApp } from '../../build/built-app.js';
 import { describeContents } from '../../build/contents.js';
 import { contentsOf } from '../../build/index.js';
 import { reportValidation } from '../../constructs/product/validation-report.js';
@@ -23,10 +22,7 @@ export default function (command: Subcommand) {
       const product = loadProduct(folder, options);
       printProgress(`Building ${product.name} ${product.version}`);
       const loadCdk = () => import('../../constructs/product/app.js');
-      const [{ app, offering, findings, passed, isRecorded }] = await Promise.all([
-        prepare(product),
-        cachedApp(product) ? undefined : loadCdk(),
-      ]);
+      const { app, offering, findings, passed, isRecorded } = await prepare(product, loadCdk);
       const { contents, warnings = [] } = contentsOf(product, app) ?? {};
       for (const warning of warnings) printProgress(warning);
       if (findings.length > 0) printProgress((await import('../../verify/index.js')).describeFindings(findings));

@@ -41,7 +41,7 @@ export default function (command: Subcommand) {
           );
         if (!target || !base) return { app };
         const image = await productImage(product, app, base, { protocol });
-        const digest = await writeImage(image, target, { onProgress });
+        const digest = await writeImage(image, target, { onProgress, sent: base.layers });
         const size = image.layers.reduce((sum, layer) => sum + layer.size, 0);
         return { app, whole: { image: formatReference(target), digest, size } };
       });
