@@ -1,7 +1,7 @@
 // An agent's packages are bundled apart from its code. Nothing that the code can see may tell that from one bundle.
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -197,6 +197,21 @@ test('a package that is mended in place gets the layer that a fresh cache would 
   writeFileSync(join(product.dir, 'node_modules/it/inner.js'), '');
 
   expect([before.isSplit, (await run(product)).isSplit]).toEqual([false, true]);
+});
+
+test.each(['it/found.js', 'optional/index.js'])('%s is bundled once it is added by hand', async (added) => {
+  const product = productOf({
+    ...packageOf('it', "try { say(require('./found')) } catch {} try { say(require('optional')) } catch {}"),
+    'agent.js': "import 'it'",
+  });
+  await setTimeout(50);
+  await run(product);
+
+  const file = join(product.dir, 'node_modules', added);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, 'module.exports = 1');
+
+  expect((await run(product)).printed).toBe('[1]\n');
 });
 
 test("two versions of a package stay apart, and a name that it lacks is shown at the seller's line", async () => {

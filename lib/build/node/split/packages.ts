@@ -1,7 +1,7 @@
 // The packages' half of a split bundle, which an edit neither rebuilds nor uploads. It is one flat scope inside a
 // generator that stops after each import of the seller's, so modules run in the order that a single bundle gives them.
 import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { type BuildFailure, build, type Plugin } from 'esbuild';
 import { digestOf, hexOf } from '../../../oci/digest.js';
 import type { Product } from '../../../product/product.js';
@@ -9,7 +9,7 @@ import { writeAtomically } from '../../../util/atomic.js';
 import { memoized } from '../../../util/cache.js';
 import { cachedMapFile } from '../../../util/frames.js';
 import { hashOf } from '../../../util/hash.js';
-import { cachePath } from '../../../util/paths.js';
+import { cachePath, foldersUpFrom } from '../../../util/paths.js';
 import { COMMON, externalsOf, inputsOf } from '../esbuild.js';
 import { spellOutLoads } from '../hidden-loads.js';
 import { packagesOf } from '../notices.js';
@@ -54,7 +54,16 @@ export function bundlePackages(product: Product, wants: readonly Want[], options
   async function make() {
     const { result, inputs, isClear } = await compile(product, wants, options);
     const manifests = packagesOf(inputs).map((owner) => join(owner.dir, 'package.json'));
-    const paths = [...inputs, ...manifests, ...resolutionFiles([dir, ...wants.map(({ resolveDir }) => resolveDir)])];
+    // A patch or a link can add a file that an import now finds, and no installer notes it.
+    const folders = new Set(
+      [...new Set(inputs.map(dirname))].flatMap(foldersUpFrom).filter((each) => each.includes('node_modules')),
+    );
+    const paths = [
+      ...inputs,
+      ...manifests,
+      ...folders,
+      ...resolutionFiles([dir, ...wants.map(({ resolveDir }) => resolveDir)]),
+    ];
     const externals = result ? externalsOf(result.metafile) : [];
     if (!result || !isClear || inputs.some(isOwn) || externals.some(({ kind }) => kind === 'import-statement'))
       return { value: null, paths, outputs: [] };
