@@ -114,6 +114,14 @@ describe("an agent's dependency ships as installed when it", () => {
       { 'index.js': "module.exports = require(process.env.NONE ?? './b')", 'b.js': "module.exports = 'ok'" },
     ],
     ...[
+      "(function (factory) { factory(require, module) })((require, module) => { module.exports = require('./b') })",
+      "const load = typeof __webpack_require__ === 'function' ? __non_webpack_require__ : require; module.exports = load('./b')",
+      "module.exports = module.require(process.env.NONE ?? './b')",
+    ].map((code): [string, Record<string, string>] => [
+      `hides its require with ${code}`,
+      { 'index.js': code, 'b.js': "module.exports = 'ok'" },
+    ]),
+    ...[
       "all.one.from = './b'",
       "const alias = all.one; alias.from = './b'",
       "const { one } = all; [one.from] = ['./b']",

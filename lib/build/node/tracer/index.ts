@@ -14,6 +14,7 @@ export type Imports = Readonly<Record<string, Readonly<Record<string, string>>>>
 
 const OWN_PLACE = /__dirname|__filename|import\.meta/;
 const HIDDEN_LOAD = /createRequire|require\.resolve|\b(require|import)\s*\((?!\s*('[^']*'|"[^"]*")\s*\))/;
+const HANDED_REQUIRE = /[(,=?:]\s*require\s*[,);:\n]/;
 const FILE_LIBRARY =
   /['"](node:)?(fs|fs\/promises|fs-extra|graceful-fs|path|path\/posix|pathe|upath|worker_threads|child_process)['"]|process\.cwd|[sS]tatic\(|-static|sirv|sendFile|['"]views['"]|glob(by)?['"]/;
 /** As in `new Database('app.db')`. */
@@ -32,7 +33,7 @@ export function mayUseOwnPlace(file: string): boolean {
 
 /** Why a package's module would not work in a bundle, or else the loads in it that a bundler would miss, if any. */
 export async function obstacleIn(file: string): Promise<string | HiddenLoads | undefined> {
-  if (!mentions(file, OWN_PLACE, HIDDEN_LOAD)) return undefined;
+  if (!mentions(file, OWN_PLACE, HIDDEN_LOAD, HANDED_REQUIRE)) return undefined;
   const found = await memoized(hashOf(['obstacle', file]), async () => {
     const { examine } = await import('./obstacles.js');
     return { value: await examine(file, readFileSync(file, 'utf8')), paths: [file], outputs: [] };

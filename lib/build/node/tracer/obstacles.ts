@@ -71,10 +71,12 @@ export async function examine(file: string, code: string): Promise<string | Hidd
     if (node.type === 'ImportExpression' && !isFixed(node.source)) {
       if (!follow('import', node.source)) return BY_NAME;
       loads.edits.push([node.start, node.start, '$']);
-    } else if (node.type === 'CallExpression' && dottedName(node.callee) === 'require') {
+    } else if (node.type === 'CallExpression' && /^(module\.)?require$/.test(dottedName(node.callee) ?? '')) {
       if (node.arguments.every(isFixed) || isReplaced(node.callee)) continue;
       if (module.variables.has(node.callee) || !follow('require', node.arguments[0])) return BY_NAME;
       replace(node.callee, '$require');
+    } else if (isRequireHandedOn(node, parent, module)) {
+      return BY_NAME;
     } else if (isImporter(node)) {
       const calls = callsThrough(node, module);
       if (!calls?.every((call) => follow('import', call.arguments[0]))) return BY_NAME;
@@ -115,6 +117,16 @@ function requireMakersIn(module: Module): CallExpression[] | undefined {
   });
   const calls = [...new Set(callees)].map((callee) => callOf(callee, module));
   return calls.every((call) => call !== undefined) ? calls : undefined;
+}
+
+/** As in UMD's `factory(require, exports)`: the bundler sees none of its calls. ESM has no `require` to hand on. */
+function isRequireHandedOn(node: AnyNode, parent: AnyNode, { program, variables }: Module): boolean {
+  if (node.type !== 'Identifier' || node.name !== 'require' || variables.has(node)) return false;
+  const isValue =
+    'arguments' in parent
+      ? parent.callee !== node
+      : /^(VariableDeclarator|(Assignment|Conditional)Expression)$/.test(parent.type);
+  return isValue && !program.body.some(({ type }) => /^(Import|Export)/.test(type));
 }
 
 /** `new Function('name', 'return import(name)')`, which keeps a compiler from turning the import into a require. */
