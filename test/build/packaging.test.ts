@@ -207,6 +207,22 @@ describe("an agent's dependency ships as installed when it", () => {
     ]);
   });
 
+  test.each([
+    ['nothing reads them', {}, '', false],
+    ['the compiler ships too', { dependencies: { typescript: '1' } }, '', true],
+    ['image.external names it', {}, 'image: { external: [a] }', true],
+  ])('must, and has its types only if needed: %s', async (_, manifest, yaml, hasTypes) => {
+    const files = {
+      ...reader('node_modules/a', 'ok', manifest),
+      ...packageAt('node_modules/typescript', {}),
+      'node_modules/a/index.d.ts': '',
+    };
+
+    const app = await build(agent(printing("import a from 'a';", 'a'), files, yaml));
+
+    expect('node_modules/a/index.d.ts' in (await filesOf(app.layers))).toBe(hasTypes);
+  });
+
   test('is there in two versions', async () => {
     const files = {
       ...reader('node_modules/a', 'new', { version: '2.0.0' }),
@@ -283,6 +299,23 @@ test("an agent finds the files that its own modules and its workspaces' name", a
 
   expect(await outputOf(app)).toEqual(['prompt', 'hallo', '3.0.0', 'import.meta.url', 'from a workspace']);
   expect(await filesOf(app.layers)).not.toHaveProperty(['notes.md']);
+});
+
+test.each([
+  ['genkit', '{ plugins: [] }', 'prompts/sub/desk.prompt'],
+  ['genkit/beta', "{ promptDir: './other' }", 'other/desk.prompt'],
+])('an agent on %s gets the prompts that it loads with %s', async (from, options, prompt) => {
+  const code = 'exports.genkit = () => 1';
+  const files = {
+    ...packageAt('node_modules/genkit', {}, { 'index.js': code, 'beta.js': code }),
+    'prompts/sub/desk.prompt': '',
+    'prompts/notes.md': '',
+    'other/desk.prompt': '',
+  };
+
+  const app = await build(agent(printing(`import { genkit } from '${from}';`, `genkit(${options})`), files));
+
+  expect(app.contents.files).toEqual([prompt, 'src/agent.ts']);
 });
 
 test("an agent's worker ships with what it imports", async () => {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { packLayer } from '../../oci/layer.js';
 import type { Product } from '../../product/product.js';
+import { traitsOf } from '../../product/source-kinds.js';
 import { hashOf } from '../../util/hash.js';
 import { isWithin, relativePosix } from '../../util/paths.js';
 import { copyFiles, type FileMap, isSecret, listFiles } from '../files.js';
@@ -25,12 +26,15 @@ export function packInstalled(
   const roots = [...firstOfEachName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
   const { dir: projectDir, image } = product;
   const rules = [...image.include, ...image.notSecret].length > 0 && [projectDir, image, includedFiles(product)];
+  // A program that runs as it is may read any file of its packages.
+  const readable = traitsOf(product).declaresSkills ? image.external : undefined;
   const key = hashOf([
     'installed',
     process.arch,
     roots.map((root) => [root.name, root.package.dir]),
     production,
     rules,
+    readable,
   ]);
   return cachedPart(key, async (tree) => {
     const installedFor = (owner: Package) => dependenciesOf(owner, production);
@@ -39,8 +43,10 @@ export function packInstalled(
     for (const owner of forHost.values()) {
       if (isWorkspace(owner) && !listings.has(owner.dir)) listings.set(owner.dir, await listWorkspace(owner, product));
     }
+    const mayCompile = [...forHost.values()].some(({ name }) => name === 'typescript');
+    const needsTypes = ({ name = '' }: Package) => mayCompile || !readable || readable.includes(name);
     const filesOf = (owner: Package) => {
-      if (!listings.has(owner.dir)) listings.set(owner.dir, listPublished(owner));
+      if (!listings.has(owner.dir)) listings.set(owner.dir, listPublished(owner, needsTypes(owner)));
       return listings.get(owner.dir)?.files ?? [];
     };
     const arm64 = new Arm64Packages(installedFor, filesOf, projectDir);
@@ -90,12 +96,13 @@ function isWorkspace({ dir }: Package): boolean {
 }
 
 /**
- * It goes whole, but for source maps, which Node does not read and which are often half of it, and for keys: they are no
- * secret of the seller's, yet Marketplace's scan would find them.
+ * It goes whole, but for source maps and types, which Node does not read and which are often half of it, and for keys:
+ * they are no secret of the seller's, yet Marketplace's scan would find them.
  */
-function listPublished({ dir }: Package): PackageFiles {
+function listPublished({ dir }: Package, needsTypes: boolean): PackageFiles {
   const { files, folders } = listFiles(dir, (entry) => entry.path === 'node_modules/' || isSecret(dir, entry, true));
-  return { files: files.filter((path) => !/\.[cm]?[jt]s\.map$/.test(path)), watched: folders };
+  const isUnread = (path: string) => /\.[cm]?[jt]s\.map$/.test(path) || (!needsTypes && /\.d\.[cm]?ts$/.test(path));
+  return { files: files.filter((path) => !isUnread(path)), watched: folders };
 }
 
 /** It is someone's working folder, and goes by the rule for a server's. Any of its scripts may be imported. */

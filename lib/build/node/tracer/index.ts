@@ -16,7 +16,7 @@ const OWN_PLACE = /__dirname|__filename|import\.meta/;
 const HIDDEN_LOAD = /createRequire|require\.resolve|\b(require|import)\s*\((?!\s*('[^']*'|"[^"]*")\s*\))/;
 const HANDED_REQUIRE = /[(,=?:]\s*require\s*[,);:\n]/;
 const FILE_LIBRARY =
-  /['"](node:)?(fs|fs\/promises|fs-extra|graceful-fs|path|path\/posix|pathe|upath|worker_threads|child_process)['"]|process\.cwd|[sS]tatic\(|-static|sirv|sendFile|['"]views['"]|glob(by)?['"]/;
+  /['"](node:)?(fs|fs\/promises|fs-extra|graceful-fs|path|path\/posix|pathe|upath|worker_threads|child_process)['"]|process\.cwd|[sS]tatic\(|-static|sirv|sendFile|['"]views['"]|glob(by)?['"]|['"]genkit/;
 /** As in `new Database('app.db')`. */
 const FILE_NAME = /\(\s*['"][\w./-]{1,200}\.(?![cm]?[jt]s['"])\w+['"]/;
 const REEXPORT = /\bexport\s*(\*|\{[^}]{0,2000}\}\s*from)/;

@@ -1,5 +1,5 @@
 // What one of the seller's modules does with paths.
-import { dirname, isAbsolute, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import type { AnyNode, CallExpression, NewExpression } from 'acorn';
 import { ANY } from '../../project-files.js';
 import { isRequire } from './builtins.js';
@@ -112,6 +112,12 @@ function usesIn(module: Module, evaluator: Evaluator, cwd: string): PathUse[] {
       for (const [index, how] of roles.entries()) if (args[index]) use(how, valuesOf(args[index]), args[index]);
     } else if (method === '.set' && first?.type === 'Literal' && first.value === 'views' && second) {
       use('read', valuesOf(second), second);
+    } else if (/^genkit(\/beta)?\.genkit$/.test(library)) {
+      const named = evaluator.member(first ? valuesOf(first) : [], 'promptDir').map(textOf);
+      use(
+        'read',
+        (named.length > 0 ? named : [ANY]).map((dir) => join(dir === ANY ? 'prompts' : dir, `${ANY}.prompt`)),
+      );
     } else if (JOINS.test(library)) {
       for (const path of valuesOf(node).map(textOf)) if (!isAbsolute(path)) add('guess', path);
     } else if (/(^|\.)(sendFile|serveStatic)$/.test(method || library)) {
