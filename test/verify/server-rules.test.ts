@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { runInNewContext } from 'node:vm';
+import express from 'express';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { CONTRACTS } from '../../containers/shared/protocols.js';
 import { loadProduct } from '../../lib/product/load.js';
 import { appRunner } from '../../lib/runner/app.js';
@@ -12,6 +13,7 @@ import { reportOf } from '../../lib/verify/report.js';
 import { checkServers } from '../../lib/verify/servers.js';
 import { BROKEN_SERVERS } from '../support/broken-servers.js';
 import { healthy, runningServer, serve, serverProduct, TOOL } from '../support/existing-server.js';
+import { listen } from '../support/listen.js';
 
 /** Only these rules look at the process. The others read replies, which a server in this process gives for less. */
 const NEED_A_PROCESS = ['starts', 'bind-port', 'bind-address', 'reserved-port', 'stays-up', 'ping-logs'];
@@ -178,6 +180,19 @@ describe('a server that is already running', () => {
       },
     );
     await fc.assert(property, { seed: 1, numRuns: 30 });
+  });
+
+  test.each([
+    ['/invoke', [expect.stringMatching(/POST \/invocations got 404: .*Cannot POST/)]],
+    ['/invocations', []],
+  ])('has its route at %s found out behind a JSON parser, though its handler says 404 too', async (path, messages) => {
+    const app = express().use(express.json());
+    app.post(path, (_, response) => void response.status(404).json({ error: 'No such skill' }));
+    const { url, stop } = await listen(app);
+    onTestFinished(stop);
+    const { outcomes } = await checkServers({ runner: urlRunner(url), protocols: ['http'] });
+    const findings = reportOf(outcomes, new Map()).findings.filter(({ rule }) => rule === 'endpoint');
+    expect(findings.map(({ message }) => message)).toEqual(messages);
   });
 
   test('trips bind-local, a warning, when it listens on loopback', async () => {

@@ -139,6 +139,23 @@ const ENDPOINT_CHECKS: Record<Protocol, (server: ProbedServer, path: string) => 
   },
   async http(server, path) {
     const { reply } = await server.call();
-    return UNREACHED.includes(reply.status) && `POST ${path} got ${describeReply(reply)}`;
+    const refusal = UNREACHED.includes(reply.status) ? reply : await refusalBehindParser(server);
+    return refusal && `POST ${path} got ${describeReply(refusal)}`;
   },
 };
+
+/**
+ * A parser ahead of the routes, such as express.json(), refuses a bad body on any path, and passes on one with no type.
+ * A handler may answer that with 404 too, so the route is missing only if a made-up path gets the same replies.
+ */
+async function refusalBehindParser(server: ProbedServer): Promise<ProbeReply | undefined> {
+  const { probe, reply } = await server.call();
+  if (reply.status < 400) return undefined;
+  const untyped = { ...probe, headers: { 'content-type': undefined } };
+  const refusal = await server.prober.send(untyped);
+  if (![404, 405].includes(refusal.status)) return undefined;
+  const path = `/${randomUUID()}`;
+  if ((await server.prober.send({ ...probe, path })).status !== reply.status) return undefined;
+  const elsewhere = await server.prober.send({ ...untyped, path });
+  return elsewhere.text.replaceAll(path, probe.path) === refusal.text ? refusal : undefined;
+}
