@@ -68,11 +68,16 @@ export async function open(endpoint: Endpoint): Promise<ProtocolClient<Handle>> 
     }
   }
 
-  function send(fields: Partial<Message>, options: TurnOptions): Promise<Turn<Handle>> {
+  function send(fields: Partial<Message>, options: TurnOptions, reported?: string): Promise<Turn<Handle>> {
     const { messageId = randomUUID() } = options;
     const message = { ...Message.fromJSON({ messageId }), role: Role.ROLE_USER, ...fields };
     const request = { message, tenant: '', configuration: undefined, metadata: undefined };
-    return watch(message.taskId, options, (task, lasting) => (streams ? stream : post)(request, task, lasting));
+    return watch(
+      message.taskId,
+      options,
+      (task, lasting) => (streams ? stream : post)(request, task, lasting),
+      reported,
+    );
   }
 
   /** Follows a task to its next turn, after `begin` has sent whatever starts or continues it. */
@@ -80,9 +85,10 @@ export async function open(endpoint: Endpoint): Promise<ProtocolClient<Handle>> 
     taskId: string,
     options: TurnOptions,
     begin?: (task: TaskView, lasting: TurnOptions) => Promise<void>,
+    reported?: string,
   ) {
     return cancellable(options, async ({ signal, onNamed }) => {
-      const task = new TaskView(taskId, options, (id) => onNamed(() => cancel(id)));
+      const task = new TaskView(taskId, options, (id) => onNamed(() => cancel(id)), reported);
       await begin?.(task, { ...options, signal });
       return poll(task, { ...options, signal });
     });
@@ -95,11 +101,16 @@ export async function open(endpoint: Endpoint): Promise<ProtocolClient<Handle>> 
       const parts = [partOf(input ?? {}), ...attachments.map(filePartOf)];
       return send({ contextId: conversationId, parts, metadata: skill ? { skill } : undefined }, options);
     },
-    async answer({ question, handle: { taskId, contextId, typed, questionId } }, answer, options) {
+    async answer({ question, handle: { taskId, contextId, typed, questionId, reported } }, answer, options) {
       const metadata = questionId ? { questionId } : undefined;
-      if (answer !== undefined) return send({ taskId, contextId, parts: [partOf(answer)], metadata }, options);
+      if (answer !== undefined)
+        return send({ taskId, contextId, parts: [partOf(answer)], metadata }, options, reported);
       if (typed)
-        return send({ taskId, contextId, parts: [partOf('No.')], metadata: { ...metadata, decline: true } }, options);
+        return send(
+          { taskId, contextId, parts: [partOf('No.')], metadata: { ...metadata, decline: true } },
+          options,
+          reported,
+        );
       await cancel(taskId);
       throw new CallError('question', `The question "${question.message}" was declined`, { code: 'declined' });
     },

@@ -9,6 +9,8 @@ export interface Handle {
   /** Whether the question came with a schema, as ours do. Other agents read text, and know nothing of declining. */
   readonly typed: boolean;
   readonly questionId?: string;
+  /** The last progress before the question, which the task shows again once it is answered. */
+  readonly reported?: string;
 }
 
 /** Our agents stream partial output as the first of these artifacts, and give the result as the second. */
@@ -22,13 +24,14 @@ export class TaskView {
   #contextId = '';
   #status: TaskStatus | undefined;
   #reply: Message | undefined;
-  #reported = '';
+  #reported: string | undefined;
   readonly #artifacts = new Map<string, Artifact>();
   readonly #options: TurnOptions;
   readonly #onNamed: (taskId: string) => void;
 
-  constructor(taskId: string, options: TurnOptions, onNamed: (taskId: string) => void) {
+  constructor(taskId: string, options: TurnOptions, onNamed: (taskId: string) => void, reported?: string) {
     this.taskId = taskId;
+    this.#reported = reported;
     this.#options = options;
     this.#onNamed = onNamed;
     if (taskId) onNamed(taskId);
@@ -88,7 +91,7 @@ export class TaskView {
         }
         const question = { name, message: said || 'More input is needed.', schema: schema ?? { type: 'string' }, url };
         const handle = { taskId: this.taskId, contextId: this.#contextId, typed: schema !== undefined, questionId };
-        return { question, handle };
+        return { question, handle: { ...handle, reported: this.#reported } };
       }
       case TaskState.TASK_STATE_FAILED:
       case TaskState.TASK_STATE_REJECTED:

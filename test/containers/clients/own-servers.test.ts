@@ -31,6 +31,13 @@ export default defineAgent({ skills: {
   ask: skill({ description: '', input, durable: true,
     questions: { sure: z.boolean(), sizes: z.array(z.number()), who: z.object({ name: z.string() }) },
     run: async (_, { ask }) => ({ all: [await ask('sure', '?'), ...(await Promise.all([ask('sizes', '?'), ask('who', '?')]))] }) }),
+  pay: skill({ description: '', input, questions: { sure: z.boolean() }, async run(_, { ask, progress }) {
+    progress('Paying');
+    await ask('sure', 'One?');
+    await ask('sure', 'Two?');
+    progress('Paid');
+    return {};
+  } }),
   hang: skill({ description: '', input, run: ({ text }, ctx) => new Promise(() => {
     ctx.progress('Waiting');
     ctx.signal.onabort = () => ctx.log('stopped ' + text);
@@ -76,6 +83,13 @@ describe.each<[Protocol, string?]>([['mcp'], ['mcp', '2025-11-25'], ['a2a'], ['a
       expect((await (await connected()).call('ask', 'hi', { onQuestion })).output).toEqual({
         all: Object.values(answers),
       });
+    });
+
+    it('gives no progress again after an answer', async () => {
+      const seen: string[] = [];
+      const onProgress = ({ message }: { message: string }) => seen.push(message);
+      await (await connected()).call('pay', 'hi', { onProgress, onQuestion: () => true });
+      expect(seen).toEqual(['Paying', 'Paid']);
     });
 
     it('declines', async () => {
