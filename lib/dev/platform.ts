@@ -24,6 +24,7 @@ import { runtimeIdIn } from './runtime.js';
 import { type Listening, listen } from './server.js';
 import { DEFAULT_USER, type LocalUser, userOf } from './users.js';
 import { LocalVault, VAULT_PATH } from './vault.js';
+import { withheldNote } from './withheld.js';
 
 export interface PlatformOptions extends Pick<PlatformContext, 'onLog'> {
   readonly port: number;
@@ -64,6 +65,8 @@ export class LocalPlatform {
   });
   /** By product file. Each product's apply to its own targets, as each has a gateway of its own on AWS. */
   private readonly policies = new Map<string, LocalPolicies>();
+  /** By product file, so that a reload does not say the same again. */
+  private readonly notes = new Map<string, string | undefined>();
   private readonly scratch = mkdtempSync(join(tmpdir(), 'hireable-dev-'));
   private readonly inspected: string[] = [];
   private issuer?: Promise<Issuer>;
@@ -97,6 +100,9 @@ export class LocalPlatform {
     const before = this.served.get(product.file);
     if (!before) clearTimeout(this.overdue);
     const variables = loadVariables(product, envFile);
+    const note = withheldNote(product, envFile);
+    if (note && note !== this.notes.get(product.file)) onLog(product.name, note);
+    this.notes.set(product.file, note);
     const policies = readPolicies(policyFilesOf(product));
     const launcher = await buildLauncher(product);
     const fingerprint = hashOf([launcher.hash, product, variables, policies]);

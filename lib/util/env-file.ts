@@ -43,6 +43,11 @@ export function readEnvFile(path: string, isWanted: (name: string) => boolean): 
   return Object.fromEntries(values);
 }
 
+/** The names that a `.env` file sets. */
+export function namesInEnvFile(path: string): string[] {
+  return Object.entries(parse(readTextFile(path))).flatMap(([name, value]) => (value ? [name] : []));
+}
+
 /** `typed` is what follows the `=`, and `names` are the variables that it might refer to. */
 function doubtAbout(typed: string, names: ReadonlySet<string | undefined>): string | undefined {
   const value = typed.replace(/^\s*["'`]/.test(typed) ? /(?<=["'`])\s+#[^"'`]*$/ : /\s#.*/, '').trim();

@@ -364,6 +364,9 @@ test('an existing server is served with its variables, and reloads with a file o
   onTestFinished(() => dev.stop());
 
   await dev.after(() => writeFileSync(envFile, 'KEY=two\nSTRAY=set'), 'key two, undefined, eu-west-1');
+  expect(dev.output.stderr.match(/does not get.*/g)).toEqual([
+    'does not get STRAY from env. Declare what it needs under env in hireable.yaml.',
+  ]);
 
   expect((await runInProcess(['invoke', dir, '--port', dev.port, '--input', 'hi'])).stdout).toContain('HI');
 });
