@@ -61,7 +61,7 @@ export default function (command: Subcommand) {
     .option('--direct', 'call the runtime, not the gateway')
     .option(
       '--session <name>',
-      'calls with the same name share a microVM and a conversation, except over MCP through a gateway',
+      'calls with the same name share a conversation and, except over MCP through a gateway, a microVM',
     )
     .addOption(tokenOption())
     .option(
