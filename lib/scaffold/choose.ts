@@ -12,6 +12,8 @@ import { type Host, type Trial, tryProgram } from './trial.js';
 /** A folder of samples may hold hundreds. */
 const MAX_TRIED = 5;
 const STDIO_ARGUMENTS = [[], ['stdio'], ['--transport', 'stdio']];
+const INTERRUPTS =
+  'Each interrupt will be answered with true or false. If your code expects anything else, declare it under "questions" in the skill.';
 const OTHER_LANGUAGES = [
   'dockerfile:PATH or image:URI serves any other language. init finds a Dockerfile that you add here.',
   'a2a:URL serves an A2A agent that runs elsewhere.',
@@ -39,7 +41,11 @@ export async function chooseSource(dir: string, host: Host): Promise<Partial<Tri
   if (agent && otherAgents.length === 0 && programs.length === 0) {
     const models = findModels(project);
     const report = `${starter.value} will serve ${agent.place}. On AWS it may call only the Bedrock models under "models": ${models.join(', ') || 'add its own'}.`;
-    return { guess: { ...starter, adapted: agent.adapted, models }, report: printable(report) };
+    const asks = project.files.some((path) => /\binterrupt(<.*>)?\(/.test(project.read(path)));
+    return {
+      guess: { ...starter, adapted: agent.adapted, models },
+      report: printable(report) + (asks ? `\n${INTERRUPTS}` : ''),
+    };
   }
   const trials = [];
   for (const program of programs.slice(0, MAX_TRIED)) {

@@ -142,6 +142,15 @@ test.each([
 });
 
 test.each([
+  ["interrupt('Pay?')", true],
+  ['({})', false],
+])('of a graph that runs %s, init says what an interrupt will get only if it has one', async (node, isSaid) => {
+  const code = `import { StateGraph } from '@langchain/langgraph';\nexport const graph = new StateGraph().addNode('a', () => ${node}).compile();`;
+  const { code: exit, stderr } = await init(folder({ 'graph.ts': code }), '--yes');
+  expect([exit, stderr.includes('answered with true or false')]).toEqual([0, isSaid]);
+});
+
+test.each([
   [
     'a Go project',
     { 'go.mod': 'module tides', 'tides/main.go': 'package main' },
