@@ -140,10 +140,10 @@ function actionsOf({ value }: Interrupt): { name: string; args: unknown }[] | un
 }
 
 function pausesOf(snapshot: StateSnapshot): Pause[] {
-  const pauses = interruptsOf(snapshot).flatMap(({ id = '', value }) => {
+  const pauses = interruptsOf(snapshot).flatMap(({ id = '', value, response_schema }) => {
     const message = typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Go on?');
     const approvals = actionsOf({ value })?.map(({ name, args }, index) => approvalOf(`${id} ${index}`, name, args));
-    return approvals ?? { id, message, name: value?.name };
+    return approvals ?? { id, message, name: value?.name, schema: response_schema as Pause['schema'] };
   });
   if (pauses.length > 0 || snapshot.next.length === 0) return pauses;
   const inner = snapshot.tasks.map(({ state }) => state as StateSnapshot | undefined).find((one) => one?.next.length);

@@ -2,10 +2,11 @@
 import { refusal, SetupError, SkillError } from '../core/errors.js';
 import { derivedId, newId } from '../core/ids.js';
 import { applyDelta, type Delta, deltaOf } from '../runs/delta.js';
+import { violationsOf } from '../runs/json-schema-violations.js';
 import { textField, yesOrNo } from '../runs/plain-schemas.js';
 import type { Context, Message, Schema, Skill } from '../runs/skill.js';
 import { asText } from '../shared/json.js';
-import type { Attachment } from '../shared/offering.js';
+import type { Attachment, JsonSchema } from '../shared/offering.js';
 
 /** The question that a framework's pause becomes, unless the seller declares another. */
 const APPROVE = 'approve';
@@ -86,6 +87,8 @@ export interface Pause {
   readonly approval?: boolean;
   /** The interrupt's own name, if it has one. */
   readonly name?: string;
+  /** What the agent takes as its answer, if it says so. */
+  readonly schema?: JsonSchema;
 }
 
 export interface Outcome<State> {
@@ -173,7 +176,12 @@ export function fromFramework<State, Output extends Schema = Schema, Agent = unk
 }
 
 /** To decline an approval is to refuse it. The agent is told, and goes on. */
-function approve(ctx: Context, { message }: Pause): Promise<unknown> {
+function approve(ctx: Context, { message, schema }: Pause): Promise<unknown> {
+  // Code that waits for "reject" would take `false` as leave to go on.
+  if (schema && [true, false].every((answer) => violationsOf(schema, answer).count > 0))
+    throw new SetupError(
+      'An interrupt takes no yes or no. Declare its question under `questions`, and pick it with `questionOf`.',
+    );
   return ctx.ask(APPROVE, message).catch((error) => {
     if (error.code === 'declined') return false;
     throw error;

@@ -290,6 +290,27 @@ describe('a graph', () => {
     expect(output).toBe('["Oslo","Oslo",false]');
   });
 
+  test.each([{ type: 'string', enum: ['pay', 'stop'] }, z.object({ action: z.string() })])(
+    'is never given a yes or no that its responseSchema rules out (%#)',
+    async (responseSchema: any) => {
+      const graph = oneNode(() => reply(interrupt({ name: 'review' }, { responseSchema })));
+      const approve = vi.fn<() => boolean>(() => false);
+      await expect(run(graph, { approve })).rejects.toThrow('Declare its question under `questions`');
+      expect(approve).not.toHaveBeenCalled();
+    },
+  );
+
+  test('is given the answers that its responseSchema takes', async () => {
+    const city = z.string();
+    const graph = oneNode(() =>
+      reply([
+        interrupt({ name: 'city' }, { responseSchema: city }),
+        interrupt('Book it?', { responseSchema: z.union([z.boolean(), z.string()]) }),
+      ]),
+    );
+    expect((await run(graph, { city: 'Oslo', approve: false }, { questions: { city } })).output).toBe('["Oslo",false]');
+  });
+
   test('has a thread of its own for each conversation and caller', async () => {
     const agent = oneNode((_, { configurable }) => reply(configurable.thread_id));
     const threadOf = async ([id, caller]: string[]) =>
