@@ -113,7 +113,7 @@ describe('the life of an image in a stack', () => {
     expect(created.Status).toBe('SUCCESS');
     const manifest = await manifestOf(`${ecr.registry.host}/life@${created.Data.Digest}`);
     expect(manifest.mediaType).toBe('application/vnd.docker.distribution.manifest.v2+json');
-    expect(manifest.layers).toHaveLength(3);
+    expect(manifest.layers).toHaveLength(4);
   });
 
   test('the image answers all three contracts on their real ports', async () => {
@@ -166,7 +166,7 @@ describe('the life of an image in a stack', () => {
       Status: 'SUCCESS',
       PhysicalResourceId: created.PhysicalResourceId,
     });
-    expect((await manifestOf(`${ecr.registry.host}/life@${created.Data.Digest}`)).layers).toHaveLength(3);
+    expect((await manifestOf(`${ecr.registry.host}/life@${created.Data.Digest}`)).layers).toHaveLength(4);
   });
 
   test('a rollback gets the old image back, with its assets and its base gone', async () => {

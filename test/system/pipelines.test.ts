@@ -119,7 +119,7 @@ describe('init --ci github', () => {
     return dir;
   }
 
-  test.each([{}, { Dockerfile: 'FROM scratch', 'pnpm-lock.yaml': '' }])(
+  test.each([{}, { Dockerfile: 'FROM scratch\nEXPOSE 8080', 'pnpm-lock.yaml': '' }])(
     'passes actionlint, given %j',
     async (files) => {
       expect(await run('actionlint', ['.github/workflows/summarizer.yml'], { cwd: await written(files) })).toBe('');
