@@ -37,6 +37,11 @@ export interface FrameworkOptions<Output extends Schema = Schema>
    * @default the one that has the interrupt's name
    */
   readonly questionOf?: (interrupt: Pause) => string | undefined;
+  /**
+   * Whether the agent's own interrupts take `false` for a no. Otherwise a no ends the turn, since code that waits for
+   * "reject" would take `false` as leave to go on.
+   */
+  readonly booleanInterrupts?: boolean;
 }
 
 export interface AdapterOptions<Agent, Output extends Schema = Schema> extends FrameworkOptions<Output> {
@@ -125,7 +130,8 @@ export function fromFramework<State, Output extends Schema = Schema, Agent = unk
   options: FrameworkOptions<Output> & Partial<AdapterOptions<Agent, Output>>,
   advance: (round: Round<State, Agent>) => Promise<Outcome<State>>,
 ): Skill<ChatInput, Output> {
-  const { agent: given, onTokens, showToolResults, stream, questionOf = ({ name }) => name, ...fields } = options;
+  const { agent: given, onTokens, showToolResults, stream, booleanInterrupts, ...rest } = options;
+  const { questionOf = ({ name }) => name, ...fields } = rest;
   if (fields.questions?.[APPROVE]) throw new SetupError(`Rename the question "${APPROVE}": an adapter has its own.`);
 
   async function run({ message }: { message: string }, ctx: Context): Promise<unknown> {
@@ -159,7 +165,10 @@ export function fromFramework<State, Output extends Schema = Schema, Agent = unk
       const asked = outcome.pauses.map(async (pause) => {
         const name = pause.approval ? undefined : questionOf(pause);
         const isDeclared = name !== undefined && Object.hasOwn(fields.questions ?? {}, name);
-        return [pause.id, await (isDeclared ? ctx.ask(name, pause.message) : approve(ctx, pause))] as const;
+        return [
+          pause.id,
+          await (isDeclared ? ctx.ask(name, pause.message) : approve(ctx, pause, booleanInterrupts)),
+        ] as const;
       });
       answers = Object.fromEntries(await Promise.all(asked));
     }
@@ -175,17 +184,19 @@ export function fromFramework<State, Output extends Schema = Schema, Agent = unk
   };
 }
 
-/** To decline an approval is to refuse it. The agent is told, and goes on. */
-function approve(ctx: Context, { message, schema }: Pause): Promise<unknown> {
-  // Code that waits for "reject" would take `false` as leave to go on.
-  if (schema && [true, false].every((answer) => violationsOf(schema, answer).count > 0))
+/** To decline an approval is to refuse it. An agent that is known to take a no is told, and goes on. */
+async function approve(ctx: Context, { message, approval, schema }: Pause, takesFalse = false): Promise<unknown> {
+  const fits = (answer: boolean) => schema && violationsOf(schema, answer).count === 0;
+  if (schema && !fits(true))
     throw new SetupError(
       'An interrupt takes no yes or no. Declare its question under `questions`, and pick it with `questionOf`.',
     );
-  return ctx.ask(APPROVE, message).catch((error) => {
+  const answer = await ctx.ask(APPROVE, message).catch((error) => {
     if (error.code === 'declined') return false;
     throw error;
   });
+  if (answer || approval || (fits(false) ?? takesFalse)) return answer;
+  throw new SkillError('The caller did not let the agent go on.', { code: 'declined' });
 }
 
 /** An AG-UI client sends the whole thread each time. That counts only where we have none of it. */

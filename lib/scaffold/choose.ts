@@ -13,7 +13,7 @@ import { type Host, type Trial, tryProgram } from './trial.js';
 const MAX_TRIED = 5;
 const STDIO_ARGUMENTS = [[], ['stdio'], ['--transport', 'stdio']];
 const INTERRUPTS =
-  'Each interrupt will be answered with true or false. If your code expects anything else, declare it under "questions" in the skill.';
+  'Each interrupt gets true for a yes, and a no ends the turn. In the skill, set "booleanInterrupts: true" if your code takes false for a no, or declare other answers under "questions".';
 const OTHER_LANGUAGES = [
   'dockerfile:PATH or image:URI serves any other language. init finds a Dockerfile that you add here.',
   'a2a:URL serves an A2A agent that runs elsewhere.',

@@ -147,7 +147,7 @@ test.each([
 ])('of a graph that runs %s, init says what an interrupt will get only if it has one', async (node, isSaid) => {
   const code = `import { StateGraph } from '@langchain/langgraph';\nexport const graph = new StateGraph().addNode('a', () => ${node}).compile();`;
   const { code: exit, stderr } = await init(folder({ 'graph.ts': code }), '--yes');
-  expect([exit, stderr.includes('answered with true or false')]).toEqual([0, isSaid]);
+  expect([exit, stderr.includes('Each interrupt gets true')]).toEqual([0, isSaid]);
 });
 
 test.each([

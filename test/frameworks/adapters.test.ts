@@ -268,7 +268,8 @@ describe('a graph', () => {
   test('gets a yes or no for each interrupt of a node, in a subgraph too', async () => {
     const asking = () => reply([interrupt('First?'), interrupt({ second: true })]);
     for (const graph of [oneNode(asking), oneNode(oneNode(asking))]) {
-      const { output, questions } = await run(graph, { approve: ({ message }) => message !== 'First?' });
+      const approve = ({ message }) => message !== 'First?';
+      const { output, questions } = await run(graph, { approve }, { booleanInterrupts: true });
       expect([output, questions.map(({ message }) => message)]).toEqual([
         '[false,true]',
         ['First?', '{"second":true}'],
@@ -284,7 +285,7 @@ describe('a graph', () => {
     const { output } = await run(
       graph,
       { city: 'Oslo', approve: false },
-      { questions: { city: z.string() }, questionOf },
+      { questions: { city: z.string() }, questionOf, booleanInterrupts: true },
     );
 
     expect(output).toBe('["Oslo","Oslo",false]');
@@ -299,6 +300,13 @@ describe('a graph', () => {
       expect(approve).not.toHaveBeenCalled();
     },
   );
+
+  test('is not given a no that its code may take for a yes', async () => {
+    const graph = oneNode(async () => reply(interrupt('Pay?').type === 'reject' || (await refund.run({ amount: 1 }))));
+
+    await expect(run(graph, { approve: false })).rejects.toMatchObject({ code: 'declined' });
+    expect(seen.effects).toEqual([]);
+  });
 
   test('is given the answers that its responseSchema takes', async () => {
     const city = z.string();
@@ -335,7 +343,7 @@ describe('a graph', () => {
 
   const { model } = agents.LangGraph.desk().options as any;
   const say = (agent: any, message: string, approve: any = true) =>
-    testSkill(fromLangGraph({ ...support, agent }), { message }, { answers: { approve } });
+    testSkill(fromLangGraph({ ...support, agent, booleanInterrupts: true }), { message }, { answers: { approve } });
   const withTools = (tools: any[], options = {}) =>
     new StateGraph(MessagesAnnotation)
       .addNode('model', async ({ messages }) => ({ messages: [await model.invoke(messages)] }))
@@ -647,7 +655,7 @@ describe('a graph', () => {
     const chat = fromLangGraph({ description, agent: oneNode(oneNode(() => reply(interrupt('Sure?')))) });
     let state: unknown;
     for (const message of ['the first', 'the second', 'the third'])
-      ({ state } = await testSkill(chat, { message }, { conversation: { state } }));
+      ({ state } = await testSkill(chat, { message }, { conversation: { state }, answers: { approve: true } }));
 
     expect(JSON.stringify(state).match(/the first|the third/g)).toEqual(['the first', 'the third']);
   });
