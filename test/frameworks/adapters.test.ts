@@ -487,6 +487,56 @@ describe('a graph', () => {
     expect([results, work.mock.calls.length]).toEqual([[result, result], 1]);
   });
 
+  class Order {
+    id = 1;
+  }
+
+  test.each([['messages'], [new Date(0)], [new Order()], [{ file: Buffer.from('PDF'), tags: new Set('a') }]])(
+    'does not repeat a tool whose arguments have been through a checkpoint: %o',
+    async (kept) => {
+      const work = vi.fn<any>(() => 'sent');
+      const send = langChainTool(work, { name: 'send', description, schema: z.object({ what: z.any() }) });
+      const graph = new StateGraph(Annotation.Root({ ...MessagesAnnotation.spec, what: Annotation() }))
+        .addNode('talk', withTools([langChainTool(refund.run, refund)]))
+        .addNode('plan', ({ messages }) => ({ what: kept === 'messages' ? messages : kept }))
+        .addNode('work', async ({ what }) => reply([await send.invoke({ what }), interrupt('Sure?')]))
+        .addEdge(START, 'talk')
+        .addEdge('talk', 'plan')
+        .addEdge('plan', 'work')
+        .compile();
+      await say(graph, 'refund');
+
+      expect(work).toHaveBeenCalledOnce();
+    },
+  );
+
+  test.each([
+    [1n, 2n],
+    [new Set([1]), new Set([2])],
+    [Buffer.alloc(99), Buffer.alloc(99).fill(1, 98)],
+  ])('does not take a call for one with other arguments (%#)', async (...values) => {
+    const work = vi.fn<any>(() => 'sent');
+    const send = langChainTool(work, { name: 'send', description, schema: z.object({ what: z.any() }) });
+    const node = async () => reply([await send.invoke({ what: values.shift() }), interrupt('Sure?')]);
+    await say(oneNode(node), 'go');
+
+    expect(work).toHaveBeenCalledTimes(2);
+  });
+
+  test('repeats a failure and a message that hold a bigint and a cycle', async () => {
+    const receipt: any = { wei: 1n };
+    receipt.all = new Set([receipt]);
+    const fails = langChainTool(() => Promise.reject(Object.assign(new Error('No funds'), { receipt })), refund);
+    const pays = langChainTool(() => ['paid', receipt], { ...refund, responseFormat: 'content_and_artifact' });
+    const call = { type: 'tool_call', id: 'one', name: 'refund', args: { amount: 1 } } as const;
+    const node = async () => {
+      const failure = await fails.invoke({ amount: 1 }).catch((error) => error.message);
+      return reply([failure, (await pays.invoke(call)).text, interrupt('Sure?')]);
+    };
+
+    expect((await say(oneNode(node), 'go')).output).toBe('["No funds","paid",true]');
+  });
+
   test('gives each branch of a fan-out its own reply and answers', async () => {
     const work = async ({ branch }: any) => {
       const { args } = (await model.invoke('refund')).tool_calls[0];

@@ -6,7 +6,24 @@ import { Command, isCommand, MemorySaver } from '@langchain/langgraph';
 export type Ending = { clone: string } | { json: string };
 
 const { serde } = new MemorySaver();
-const jsonOf = async (value: object) => ({ json: Buffer.from((await serde.dumpsTyped(value))[1]).toString() });
+
+async function jsonOf(value: object): Promise<Ending> {
+  const json = Buffer.from((await serde.dumpsTyped(value))[1]).toString();
+  // For a value that holds a bigint, it gives only an apology.
+  return { json: json.startsWith('{') ? json : plainJson(value) };
+}
+
+/** The JSON of any value. A checkpoint does not change it, though it makes text of a date and drops a class. */
+export function plainJson(value: object): string {
+  const path: unknown[] = [];
+  return JSON.stringify(value, function (_, it) {
+    path.length = path.lastIndexOf(this) + 1;
+    if (typeof it === 'bigint') return String(it);
+    if (path.includes(it)) return undefined;
+    path.push(it, it instanceof Map || it instanceof Set ? [...it] : it);
+    return path.at(-1);
+  });
+}
 
 /** LangGraph's serializer keeps LangChain's classes, but no command, date, buffer or bigint. */
 export async function endingOf(output: unknown): Promise<Ending> {

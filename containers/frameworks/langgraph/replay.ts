@@ -2,14 +2,13 @@
 // or a tool has answers of its own, and ends as it did before. LangGraph's `task` does that too, but it trips breakpoints.
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
-import { inspect } from 'node:util';
 import type { CallbackHandlerMethods } from '@langchain/core/callbacks/base';
 import { BaseChatModel } from '@langchain/core/language_models/chat_models';
 import { ensureConfig, type Runnable, type RunnableConfig, RunnableLambda } from '@langchain/core/runnables';
 import { AsyncLocalStorageProviderSingleton as configs } from '@langchain/core/singletons';
 import { StructuredTool } from '@langchain/core/tools';
 import { getConfig, isGraphBubbleUp, isGraphInterrupt } from '@langchain/langgraph';
-import { type Ending, endingOf, failureOf, repeat } from './ending.js';
+import { type Ending, endingOf, failureOf, plainJson, repeat } from './ending.js';
 
 interface Call {
   /** Of a tool call, or else a tool's name. A model has none. */
@@ -100,8 +99,9 @@ export class Replay {
 
   /** The earlier call with this input. A prompt may hold the time, so a model's also counts if it came at the same point. */
   #match(calls: Call[], id: string, input: unknown, node: { interruptCounter: number; resume: unknown[] }): Call {
-    const whole = { depth: null, maxArrayLength: null, maxStringLength: null };
-    const inputHash = createHash('sha256').update(inspect(input, whole)).digest('base64url');
+    const inputHash = createHash('sha256')
+      .update(plainJson([input]))
+      .digest('base64url');
     const ofNode = Math.min(node.interruptCounter + 1, node.resume.length);
     const after = calls.reduce((sum, one) => sum + (this.#made.has(one) ? one.resume.length : 0), ofNode);
     const left = calls.filter((one) => one.id === id && !this.#made.has(one));
