@@ -63,8 +63,10 @@ test('a retry on another instance gets the stored message', async () => {
 });
 
 test('a caller who has been shown the task gets the result there, and a failure is a task', async () => {
-  const asked = await send('hello, ask', { skill: 'kept' });
+  const opening = { skill: 'kept', messageId: 'asks', contextId: crypto.randomUUID() };
+  const asked = await send('hello, ask', opening);
   expect(await send('yes', { taskId: asked.task.id })).toMatchObject(taskWith('HELLO, ASK'));
+  expect(await send('hello, ask', opening, other)).toMatchObject(taskWith('HELLO, ASK'));
   expect(await send('hello', { configuration: { returnImmediately: true } })).toHaveProperty('task.id');
   expect(await send('hello, fail')).toHaveProperty('task.status.state', 'TASK_STATE_FAILED');
 

@@ -72,7 +72,7 @@ export function handlerOver(service: Service, card: (exchange?: Exchange) => Age
       const run = await receive(request, call);
       const waits = blocks(request, call);
       if (waits) await call.exchange.follow(run);
-      const mayBeMessage = waits && run.status === 'completed' && !request.message?.taskId;
+      const mayBeMessage = waits && run.status === 'completed' && !request.message?.taskId && !run.answers;
       return mayBeMessage && (run.isMessage || agent.a2a?.asMessage?.(run.output))
         ? replyOf(run)
         : taskOf(run, request.configuration?.historyLength ?? defaultHistoryLength(call.exchange));
