@@ -66,7 +66,11 @@ export async function ask(dir: string, flags: Flags, host: Host): Promise<Answer
   const source = { ...tried.guess, ...named };
   const project = source.isPython && readPyproject(dir).project;
   const known = project
-    ? { name: stringOf(project.name), description: stringOf(project.description), version: projectVersion(dir) }
+    ? {
+        name: stringOf(project.name),
+        description: stringOf(project.description)?.replace(UV_PLACEHOLDER, ''),
+        version: projectVersion(dir),
+      }
     : readPackageFile(dir)?.content;
   const unaccented = basename(known?.name ?? dir)
     .normalize('NFD')
@@ -91,6 +95,9 @@ export async function ask(dir: string, flags: Flags, host: Host): Promise<Answer
 export function isNewAgent({ kind, value }: SourceChoice, dir: string): boolean {
   return SOURCE_TRAITS[kind].declaresSkills && value.endsWith('.ts') && !existsSync(resolve(dir, value));
 }
+
+/** What `uv init` writes. */
+const UV_PLACEHOLDER = /^Add your description here$/;
 
 const field = (key: 'name' | 'description') => (typed: string) => {
   const { error } = productFile.shape[key].safeParse(typed.trim());

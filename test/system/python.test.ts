@@ -193,7 +193,8 @@ test('init finds the command of a package, which ships with its data and its wor
   const dir = folder({
     'pyproject.toml': manifest(
       'tides',
-      `dependencies = ["moon", "mcp-server-time==2026.10.19"]
+      `description = "Add your description here"
+dependencies = ["moon", "mcp-server-time==2026.10.19"]
 requires-python = ">=3.13"
 scripts = { tides = "tides:main" }
 [tool.uv]
@@ -213,7 +214,12 @@ def main():
   });
   const { stderr } = await hireable(['init', dir, '--yes', '--no-install']);
   expect(stderr).toContain('stdio:tides starts and answers');
-  expect(loadProduct(dir)).toMatchObject({ name: 'tides', version: '3.0', source: { args: ['stdio'] } });
+  expect(loadProduct(dir)).toMatchObject({
+    name: 'tides',
+    description: 'The tides agent.',
+    version: '3.0',
+    source: { args: ['stdio'] },
+  });
 });
 
 test('the FastMCP example passes verify', async () => {
