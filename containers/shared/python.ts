@@ -63,6 +63,9 @@ export function pythonSettings(
       PYTHONUTF8: '1',
       // Without it, AgentCore's SDK binds loopback and looks for a developer's identity.
       DOCKER_CONTAINER: '1',
+      // Else FastMCP calls pypi.org from the buyer's account before it serves each session, and logs its logo.
+      FASTMCP_CHECK_FOR_UPDATES: 'off',
+      FASTMCP_SHOW_SERVER_BANNER: 'false',
       ...env,
       PATH: list(paths.join(app, site, 'bin'), paths.join(app, packages, 'bin'), env.PATH),
       // Unlike a flag, this reaches the Python processes that the program starts.
