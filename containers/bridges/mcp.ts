@@ -4,6 +4,7 @@ import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/client';
 import { CallError } from '../clients/errors.js';
 import { elicitResultOf, resultOf } from '../clients/mcp/content.js';
 import { SkillError } from '../core/errors.js';
+import { maskForCaller } from '../core/mask.js';
 import { tracing } from '../core/tracing.js';
 import { answerOf } from '../peers/delegation.js';
 import { inlineRefs } from '../runs/schema.js';
@@ -50,7 +51,13 @@ export async function discover(session: Session, withChild: WithChild<Session>):
     async request(method, { _meta, ...params }, from) {
       if (!methods.has(method)) throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found.');
       const requester = { signal: from.signal, headers: from.headers && forwardedHeaders(from) };
-      return withChild(from.owner, (child) => withValidList(method, child.request(method, params, requester)));
+      return withChild(from.owner, (child) => withValidList(method, child.request(method, params, requester))).catch(
+        (error: unknown) => {
+          if (!(error instanceof ProtocolError)) throw error;
+          const { code, message, data } = errorOf(error);
+          throw new ProtocolError(code, message, data);
+        },
+      );
     },
   };
   return { skills: Object.fromEntries(skills), mcp };
@@ -76,19 +83,27 @@ function skillOf(tool: JsonObject, withChild: WithChild<Session>): Skill {
         const raw = await withChild(ctx.owner, (child) =>
           onlyAsTask ? child.callAsTask(params, requester) : child.request('tools/call', params, requester),
         );
-        ctx.setMcpResult(portableResult(raw, isRecord(outputSchema)));
+        ctx.setMcpResult(portableResult(raw.isError ? masked(raw) : raw, isRecord(outputSchema)));
         const { output, attachments } = resultOf(raw);
         attachments.forEach(ctx.attach);
         return output;
       } catch (error) {
-        if (error instanceof ProtocolError) {
-          ctx.setMcpResult({ error: { code: error.code, message: error.message, data: error.data } });
-        }
+        if (error instanceof ProtocolError) ctx.setMcpResult({ error: errorOf(error) });
         // What the server tells its client is meant for the caller.
         throw error instanceof ProtocolError || error instanceof CallError ? new SkillError(error.message) : error;
       }
     },
   };
+}
+
+function errorOf({ code, message, data }: ProtocolError) {
+  return masked({ code, message, data });
+}
+
+/** Servers pass on the text of an exception, and an HTTP client's quotes the URL with its key. */
+function masked<Failure extends JsonObject>(failure: Failure): Failure {
+  const text = JSON.stringify(failure, (_, value) => (typeof value === 'string' ? maskForCaller(value) : value));
+  return JSON.parse(text) as Failure;
 }
 
 function portableResult({ structuredContent, ...result }: JsonObject, hasSchema: boolean): JsonObject {

@@ -1,4 +1,5 @@
 // The one bundle of these in an image. The bundler points every import of this folder at it.
+export * from './child-output.js';
 export * from './errors.js';
 export * from './ids.js';
 export * from './log.js';

@@ -74,12 +74,17 @@ export function maskForCaller(text: string): string {
   return withoutSpellings(text, MIN_LENGTH.part);
 }
 
-function withoutSpellings(text: string, minLength: number): string {
+export function secretSpellings() {
   spellings ??= [...secrets]
     .flatMap(([secret, name]) => spellingsOf(secret).map((each) => [each, `[${name}]`, secret.length] as const))
     .sort(([a], [b]) => b.length - a.length);
+  return spellings;
+}
+
+function withoutSpellings(text: string, minLength: number): string {
   let masked = text;
-  for (const [spelling, name, length] of spellings) if (length >= minLength) masked = masked.replaceAll(spelling, name);
+  for (const [spelling, name, length] of secretSpellings())
+    if (length >= minLength) masked = masked.replaceAll(spelling, name);
   return masked;
 }
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { resolve } from 'node:path';
-import { createInterface } from 'node:readline';
+import { relayLines } from '../core/child-output.js';
 import type { Manifest } from '../shared/contract.js';
 import { type PythonProgram, pythonCommand } from '../shared/python.js';
 
@@ -12,7 +12,6 @@ const DRAIN_MS = 200;
 /** Runs a Python server that has secrets as a child. It gets our signals, and we end as it does. */
 export async function runPython(appDir: string, program: PythonProgram, manifest: Manifest) {
   const { command, args, env } = pythonCommand(appDir, program.entry, program.python, process.env);
-  // Our own streams mask secrets, which they can find only in whole lines.
   const output = Object.values(manifest.env).some(({ secret }) => secret) ? 'pipe' : 'inherit';
   const child = spawn(command, [...args, ...program.args], {
     cwd: resolve(appDir, program.cwd),
@@ -20,7 +19,7 @@ export async function runPython(appDir: string, program: PythonProgram, manifest
     stdio: ['ignore', output, output],
   });
   for (const name of ['stdout', 'stderr'] as const) {
-    if (child[name]) createInterface(child[name]).on('line', (line) => process[name].write(`${line}\n`));
+    if (child[name]) relayLines(child[name], process[name]);
   }
   for (const signal of ['SIGTERM', 'SIGINT'] as const) process.on(signal, () => child.kill(signal));
   const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];

@@ -5,6 +5,7 @@ import { type AddressInfo, createServer, type Server } from 'node:net';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { relayLines } from '../../core/child-output.js';
 import { SetupError } from '../../core/errors.js';
 import { fieldsOf, parseJson } from '../../shared/json.js';
 import { PING_PATH } from '../../shared/protocols.js';
@@ -75,8 +76,7 @@ export class ChildServer {
     setMaxListeners(0, this.signal);
     ChildServer.#running.add(this);
     for (const output of [child.stdout, child.stderr]) {
-      // Our own stderr masks secrets, which it can find only in whole lines.
-      createInterface(output).on('line', (line) => process.stderr.write(`${line}\n`));
+      relayLines(output, process.stderr);
       child.on('exit', () => setTimeout(() => output.destroy(), GRACE_MS).unref());
     }
     child.on('exit', () => this.#end()).on('error', () => this.#end());

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
 import { quoteLongIntegers } from '../../clients/integers.js';
 import { refusal, SkillError } from '../../core/errors.js';
+import { maskForCaller } from '../../core/mask.js';
 import { violationsOf } from '../../runs/json-schema-violations.js';
 import { schemaOf, textField } from '../../runs/plain-schemas.js';
 import type { RelayContext, Schema, Skill } from '../../runs/skill.js';
@@ -76,7 +77,7 @@ async function readWhole(response: IncomingMessage, mediaType: string, ctx: Rela
   const bytes = Buffer.concat(chunks);
   const { statusCode: status = 0 } = response;
   if (status >= 300) {
-    const said = bytes.toString('utf8', 0, MAX_QUOTED);
+    const said = quote(bytes.toString());
     // AgentCore shows no caller the text of an exception, so it may hold anything.
     if (status < 400 || status >= 500) throw new Error(`The server answered ${status}: ${said}`);
     throw new SkillError(`The server refused the call with status ${status}: ${said}`);
@@ -104,7 +105,7 @@ async function readEvents(response: IncomingMessage, ctx: RelayContext): Promise
       const value = valueOf(data);
       // In these two ways AWS's SDKs report an exception that the agent did not catch, whose text may hold anything.
       if (event === 'error' || (fieldsOf(value).error_type && 'error' in fieldsOf(value))) {
-        throw new Error(`The server's stream failed: ${data.slice(0, MAX_QUOTED)}`);
+        throw new Error(`The server's stream failed: ${quote(data)}`);
       }
       if (unlessError(value) === null || value === '[DONE]') return;
       // Strands yields the model's own events, and between them the same text again with the agent's inner state.
@@ -132,5 +133,10 @@ function unlessError(value: unknown): unknown {
   const { error, ...others } = fieldsOf(value);
   // Beside other fields, a number is a margin or a count.
   if (!error || (typeof error === 'number' && Object.keys(others).some((key) => key !== 'message'))) return value;
-  throw new SkillError(asText(fieldsOf(error).message ?? error).slice(0, MAX_QUOTED));
+  throw new SkillError(quote(asText(fieldsOf(error).message ?? error)));
+}
+
+/** Masked before it is cut, so that the cut cannot leave half of a secret. */
+function quote(text: string): string {
+  return maskForCaller(text.slice(0, 2 ** 16)).slice(0, MAX_QUOTED);
 }

@@ -1,5 +1,4 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
-import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import {
   deserializeMessage,
@@ -8,6 +7,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { exactMcpMessage } from '../../clients/integers.js';
+import { relayLines } from '../../core/child-output.js';
 import type { Program } from './program.js';
 
 /** More than the platform lets a reply hold. */
@@ -33,8 +33,7 @@ export class Child implements Transport {
     child.stdin.on('error', () => void this.close());
     child.stdout.setEncoding('utf8').on('data', (text: string) => this.#receive(text));
     child.stdout.on('close', () => void this.close());
-    // Our own stderr masks secrets, which it can find only in whole lines.
-    createInterface(child.stderr).on('line', (line) => process.stderr.write(`${line}\n`));
+    relayLines(child.stderr, process.stderr);
     child.on('exit', () => {
       for (const output of [child.stdout, child.stderr]) setTimeout(() => output.destroy(), GRACE_MS).unref();
     });

@@ -118,6 +118,14 @@ describe('speaks: http', () => {
     expect(await ask(prompt)).toMatchObject(outcome);
   });
 
+  test('an error that is cut short leaves no half of a secret', async () => {
+    const quoting = code.replace("'No such order'", "'.'.repeat(490) + process.env.KEY");
+    const built = await appOf(quoting, { speaks: 'http' }, { env: { KEY: { secret: true } } });
+    const other = await serve(built, 'http', { KEY: 'open-sesame-open-sesame' });
+
+    expect((await other.post({ input: { prompt: 'refuses' } })).error.message).toMatch(/\.\[KEY\]$/);
+  });
+
   test('our ping is busy while the app is', async () => {
     await ask('begin');
     expect((await server.ping()).status).toBe('HealthyBusy');
