@@ -39,6 +39,11 @@ export interface OwnFiles {
   readonly watched: readonly string[];
 }
 
+interface Selection extends OwnFiles {
+  /** Modules that ship although Git ignores them by their own names. */
+  readonly ignoredModules?: readonly string[];
+}
+
 const NEVER = /(^|\/)(node_modules\/|__pycache__\/|[^/]+\.egg-info\/|\.DS_Store|\.gitignore)$/;
 const HIDDEN = /^(\.[^/]*\/?|[^/]*\.tar)$/;
 const BACKUP = /(~|\.(bak|backup|orig|sw[op]))$/i;
@@ -55,7 +60,7 @@ const PAPERWORK =
  * The files below `root`, a real path, that code reads. For a program that ships as it is, also those that Git tracks,
  * the build output that it runs from, and the folders that web frameworks read.
  */
-export function selectFiles(root: string, { modules, reads, writes = [], entries = [] }: Needs): OwnFiles {
+export function selectFiles(root: string, { modules, reads, writes = [], entries = [] }: Needs): Selection {
   const isProgram = entries.length > 0;
   if (!isProgram && reads.length === 0) return { files: [], read: [], leftOut: [], warnings: [], watched: [] };
   const git = new GitView(root);
@@ -63,6 +68,7 @@ export function selectFiles(root: string, { modules, reads, writes = [], entries
   const written = new Paths(writes);
   const leftOut: LeftOut[] = [];
   const read: string[] = [];
+  const ignoredModules: string[] = [];
   /** Folders that are hidden or ignored, but hold modules. Git has nothing more to say of what is in them. */
   const opened: string[] = [];
   const whole: string[] = [];
@@ -87,7 +93,10 @@ export function selectFiles(root: string, { modules, reads, writes = [], entries
 
     if (NEVER.test(path) || [path, target].some(isPrivateFile) || (!isProgram && !isRead)) return true;
     if (isFolder && [path, target].some((each) => isSecretPath(each))) return leave('secret', isNamed);
-    if (holdsModule && !isFolder && isProgram) return false;
+    if (holdsModule && !isFolder && isProgram) {
+      if (isLocal(path)) ignoredModules.push(file);
+      return false;
+    }
     if (isLocal(path) || (isLink && isInside && foldersOf(target).some(isLocal)) || (isFolder && isOutput(file))) {
       // What is in a `.gitignore`, or hidden, stays behind as a matter of course.
       const isExpected = HIDDEN.test(path) || git.isListed(path) || isOutput(file);
@@ -122,6 +131,7 @@ export function selectFiles(root: string, { modules, reads, writes = [], entries
   return {
     files: files.map((path) => join(root, path)),
     read,
+    ignoredModules,
     leftOut,
     warnings: git.problem ? [`Git could not list the files in ${root}, so none counts as tracked: ${git.problem}`] : [],
     watched: [...folders, ...ignoreFiles(folders), ...git.watched],

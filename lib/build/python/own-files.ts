@@ -24,6 +24,7 @@ const INSTALLERS_FILE =
   /^((uv|poetry|pdm|Pipfile)\.lock|(uv|pylock.*|pyproject)\.toml|Pipfile|PKG-INFO|pip\.(conf|ini))$/;
 /** What `init` and npm put in a Python project, for the toolkit alone. */
 const TOOLKIT_FILE = /^((package(-lock)?|cdk)\.json|pnpm-lock\.yaml|yarn\.lock|hireable-[\d.]+\.tgz)$/;
+const GENERATED = /(_version|_pb2(_grpc)?)\.py$/;
 const REQUIREMENTS = /(^|[\\/])([\w.-]*(requirements|constraints)[\w.-]*|requirements[\\/][\w.-]+)\.(txt|in)$/;
 
 /** `entry` is the seller's file that runs first, if one does. */
@@ -51,6 +52,9 @@ export async function traceFiles(python: Interpreter, { home, folders, file, mod
     entry: entry ?? undefined,
     files,
     imported: modules,
+    ignoredModules: selections
+      .flatMap((each) => each.ignoredModules ?? [])
+      .filter((path) => modules.includes(path) && !GENERATED.test(path)),
     named: files.filter((path) => reads.includes(path)),
     leftOut: selections.flatMap((each) => each.leftOut).filter(({ path }) => isNeeded(path)),
     warnings: selections.flatMap((each) => each.warnings),

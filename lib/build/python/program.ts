@@ -9,6 +9,7 @@ import { UsageError } from '../../util/errors.js';
 import { foldersUpFrom, isWithin, relativePosix, sourceFile } from '../../util/paths.js';
 import { suggest } from '../../util/text.js';
 import { clone, copyFiles, filesBelow } from '../files.js';
+import { notSecretFiles } from '../include.js';
 import { bundleApp } from '../node/bundle.js';
 import { type PackedSource, SOURCE_DIR } from '../source.js';
 import { compileBytecode } from './bytecode.js';
@@ -58,7 +59,7 @@ export async function packPython(
     inputs: [...inputs, ...own.imported],
     own: {
       ...own,
-      warnings: [...own.warnings, ...resolution.warnings],
+      warnings: [...own.warnings, ...warnOfIgnored(product, own.ignoredModules), ...resolution.warnings],
       watched: [
         ...own.watched,
         ...resolution.watched,
@@ -86,6 +87,19 @@ export async function packPython(
       await compileBytecode(python, outDir, [...filesBelow(outDir).keys()], APP_DIR);
     },
   };
+}
+
+/** An ignored `config.py` is where many keep their keys, and the scan knows only some by their form. */
+function warnOfIgnored(product: Product, modules: readonly string[]): string[] {
+  const excused = notSecretFiles(product);
+  const paths = modules
+    .filter((file) => !excused.has(file))
+    .map((file) => relativePosix(realpathSync(product.dir), file));
+  if (paths.length === 0) return [];
+  return [
+    `Imported, and so in the image for every buyer to read, although Git ignores them: ${paths.join(', ')}. ` +
+      'Move any secret to a variable with `secret: true`. If one holds none, list it under image.notSecret.',
+  ];
 }
 
 /** The module of a command, and code that runs it as its script would. */

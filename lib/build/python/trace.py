@@ -10,6 +10,7 @@ ANY = "\0"
 # Calls that only make a path from others.
 JOINS = {"Path", "PurePath", "join", "joinpath", "abspath", "realpath", "normpath", "resolve", "absolute", "str", "fspath"}
 READS = {"open", "read_text", "read_bytes", "listdir", "scandir", "walk", "iterdir", "glob", "iglob", "rglob"}
+READS |= {"FileSystemLoader", "Jinja2Templates", "StaticFiles", "DirectoryLoader", "SimpleDirectoryReader"}
 WRITES = {"write_text", "write_bytes", "mkdir", "makedirs", "touch", "unlink", "remove", "rmtree", "connect", "savefig"}
 WRITES |= {"to_csv", "to_json", "to_parquet", "save", "FileHandler", "RotatingFileHandler"}
 # Calls whose path says nothing of what is needed.
