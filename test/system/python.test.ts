@@ -317,7 +317,7 @@ test('dev reloads when a module is saved', async () => {
 });
 
 test('lock pins the packages that no uv.lock holds, and both images', async () => {
-  const dir = server('', { 'requirements.txt': 'iniconfig==2.0.*' });
+  const dir = server('', { 'requirements.txt': '# Was iniconfig==1.1.1\niniconfig==2.0.*' });
   expect((await json(['image', dir])).warnings.join()).toContain('No file fixes the version of iniconfig');
   expect(await json(['lock', dir])).toMatchObject({ python: ['iniconfig==2.0.0'], node: { name: NODE } });
   writeFileSync(join(dir, 'requirements.txt'), 'iniconfig');
@@ -326,6 +326,34 @@ test('lock pins the packages that no uv.lock holds, and both images', async () =
     packages: expect.arrayContaining([expect.objectContaining({ name: 'iniconfig', version: '2.0.0' })]),
     warnings: [],
   });
+});
+
+test('requirements with hashes are installed', async () => {
+  const cwd = server('', { 'requirements.in': 'iniconfig==2.0.0\nPyYAML' });
+  await run(
+    'uv',
+    ['pip', 'compile', 'requirements.in', '--generate-hashes', '--python', 'python3.13', '-o', 'requirements.txt'],
+    { cwd },
+  );
+  const { packages } = await buildApp(loadProduct(cwd));
+  expect(packages.map(({ name }) => name)).toEqual(expect.arrayContaining(['iniconfig', 'pyyaml']));
+});
+
+test("a template loader's folder ships, and an ignored module with a warning", async () => {
+  const code = 'import config, _version\nloader = lambda: jinja2.FileSystemLoader("prompts")';
+  const dir = server(code, {
+    '.gitignore': 'config.py\n_version.py',
+    'config.py': 'KEY = "plain"',
+    '_version.py': '',
+    'prompts/a.j2': 'Hi',
+  });
+  expect(await json(['image', dir])).toMatchObject({
+    files: ['_version.py', 'config.py', 'main.py', 'prompts/a.j2'],
+    warnings: [expect.stringContaining('although Git ignores them: config.py.')],
+  });
+  const file = join(dir, 'hireable.yaml');
+  writeFileSync(file, readFileSync(file, 'utf8').replace('image: {', 'image: { notSecret: [config.py],'));
+  expect((await json(['image', dir])).warnings).toEqual([]);
 });
 
 test('a requirement on a branch gets a warning, even after lock, and one on a commit gets none', async () => {
@@ -419,6 +447,18 @@ test.each([
     () => server('', { 'requirements.txt': 'intel-cmplr-lib-rt' }),
     'lock',
     /intel-cmplr-lib-rt has no wheel for linux\/arm64.*Dockerfile/,
+  ],
+  [
+    'a package for Windows',
+    () => server('', { 'requirements.txt': 'pywin32==308' }),
+    'lock',
+    /pywin32 is not made for Linux/,
+  ],
+  [
+    'a hash that no file has',
+    () => server('', { 'requirements.txt': `iniconfig==2.0.0 \\\n  --hash=sha256:${'0'.repeat(64)}` }),
+    'lock',
+    /No file of iniconfig 2\.0\.0 has a hash/,
   ],
   [
     'a program that the default base lacks',

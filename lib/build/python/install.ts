@@ -141,6 +141,12 @@ function rewrite(file: string, change: (text: string) => string): void {
 function explainNoWheel(error: Error): never {
   const isNative = /not compatible with|doesn't have a source distribution|build backend returned an error/;
   const name = isNative.test(error.message) && /`([\w.-]+)/.exec(error.message)?.[1];
+  // `pip freeze` on Windows lists such packages as pywin32, which `mcp` needs only there.
+  if (name && /only has wheels for the following platforms: (`(win|macosx)\w+`(, )?)+(;|$)/m.test(error.message)) {
+    throw new HireableError(
+      `${name} is not made for Linux. Take it out of your requirements, or add \`; sys_platform != "linux"\` to its line.`,
+    );
+  }
   return explain(name ? noWheel(name) : 'The packages cannot be installed for linux/arm64.')(error);
 }
 

@@ -71,13 +71,14 @@ export async function resolveWith(locked: readonly string[], product: Product, p
   if (lockDir) return { packages, folders, warnings: [], watched };
 
   const indexed = packages.filter(({ sdist, wheels }) => sdist || wheels) as Record<string, string>[];
-  const stated = [...lists, join(cwd, 'pyproject.toml')].filter(existsSync).map(readRequirements);
+  const texts = [...lists, join(cwd, 'pyproject.toml')].filter(existsSync).map(readRequirements);
+  const stated = texts.map((text) => text.replace(/(^|\s)#.*/g, '$1'));
   const exact = [...stated, ...locked].join('\n').matchAll(/([\w.-]+)\s*(?:\[[^\]]*\]\s*)?==(?!\s*[\w.]*\*)/g);
   const fixed = new Set([...exact].map(([, name = '']) => normalizeName(name)));
   const unpinned = [...new Set(indexed.map(({ name = '' }) => name))].filter((name) => !fixed.has(name));
   const moving = packages.filter((each) => mayMove(each, stated.join())).map(({ name }) => String(name));
   return {
-    packages,
+    packages: packages.map(withStatedHashes(stated.join('\n'))),
     folders,
     pins: indexed.map(({ name, version, marker }) => `${name}==${version}${marker ? ` ; ${marker}` : ''}`),
     warnings: [
@@ -85,6 +86,23 @@ export async function resolveWith(locked: readonly string[], product: Product, p
       ...unfixed('commit', moving, 'Name a commit in its URL, or run `uv lock`: hireable.lock holds no URL.'),
     ],
     watched,
+  };
+}
+
+/** Keeps the files that a requirement's `--hash` options allow. uv passes over those here, and checks the index's as it installs. */
+function withStatedHashes(stated: string) {
+  const lines = [...stated.replace(/\\\r?\n/g, ' ').matchAll(/^ *([\w.-]+).*--hash[= ]+sha256:.*/gm)];
+  return (entry: JsonObject): JsonObject => {
+    const { sdist, wheels, ...rest } = entry;
+    const allowed = lines.filter(([, name = '']) => normalizeName(name) === entry.name).join();
+    if (!allowed || !(sdist || wheels)) return entry;
+    const isAllowed = (file: unknown) => allowed.includes(`sha256:${fieldsOf(fieldsOf(file).hashes).sha256}`);
+    const files = [sdist, ...listOf(wheels)];
+    // An index need not give hashes.
+    if (!files.some((file) => fieldsOf(fieldsOf(file).hashes).sha256)) return entry;
+    if (!files.some(isAllowed))
+      throw new UsageError(`No file of ${entry.name} ${entry.version} has a hash that its requirement lists.`);
+    return { ...rest, wheels: listOf(wheels).filter(isAllowed), ...(isAllowed(sdist) && { sdist }) };
   };
 }
 
