@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join, posix, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { fieldsOf, type JsonObject, listOf } from '../../../containers/shared/json.js';
+import { fieldsOf, type JsonObject, listOf, stringOf } from '../../../containers/shared/json.js';
 import { readLock } from '../../product/lock.js';
 import type { Product } from '../../product/product.js';
 import { type PythonProject, parseToml, projectFoldersFrom, readPyproject } from '../../product/python.js';
@@ -96,12 +96,15 @@ function withStatedHashes(stated: string) {
     const { sdist, wheels, ...rest } = entry;
     const allowed = lines.filter(([, name = '']) => normalizeName(name) === entry.name).join();
     if (!allowed || !(sdist || wheels)) return entry;
-    const isAllowed = (file: unknown) => allowed.includes(`sha256:${fieldsOf(fieldsOf(file).hashes).sha256}`);
+    const hashOfFile = (file: unknown) => stringOf(fieldsOf(fieldsOf(file).hashes).sha256);
+    const isAllowed = (file: unknown) => allowed.includes(`sha256:${hashOfFile(file) ?? 'none'}`);
     const files = [sdist, ...listOf(wheels)];
     // An index need not give hashes.
-    if (!files.some((file) => fieldsOf(fieldsOf(file).hashes).sha256)) return entry;
+    if (!files.some(hashOfFile)) return entry;
     if (!files.some(isAllowed))
-      throw new UsageError(`No file of ${entry.name} ${entry.version} has a hash that its requirement lists.`);
+      throw new UsageError(
+        `No file of ${String(entry.name)} ${String(entry.version)} has a hash that its requirement lists.`,
+      );
     return { ...rest, wheels: listOf(wheels).filter(isAllowed), ...(isAllowed(sdist) && { sdist }) };
   };
 }
