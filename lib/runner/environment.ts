@@ -69,7 +69,9 @@ export function withoutSecrets<Json>(json: Json, product: Product | undefined, v
 /** What lets a process on this machine reach AWS, a collector and the network as its user does. No container is given it. */
 export function hostAccessVariables(): Variables {
   return pickVariables(process.env, (name) =>
-    /^((AWS|OTEL)_\w+|HOME|USERPROFILE|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS)$/i.test(name),
+    /^((AWS|OTEL)_\w+|HOME|USERPROFILE|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE)$/i.test(
+      name,
+    ),
   );
 }
 

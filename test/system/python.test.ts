@@ -374,6 +374,7 @@ test('a server that signs in as it starts goes from init to build by the steps t
     'main.py': `import os, sys
 key = os.getenv("VENDOR_KEY") or sys.exit("Set VENDOR_KEY.")
 if key != "real-key": sys.exit("The vendor refused.")
+if os.getenv("REQUESTS_CA_BUNDLE") != "/proxy.pem": sys.exit("The proxy's certificate is not trusted.")
 from mcp.server.mcpserver import MCPServer
 mcp = MCPServer("tides")
 mcp.tool("high", description="High tide.")(lambda: "noon")
@@ -384,7 +385,7 @@ mcp.run()`,
   const { stdout } = await hireable(['init', dir, '--yes', '--no-install', '--source', 'stdio:./main.py']);
   expect(stdout).toMatch(/real values for VENDOR_KEY in \.env.*lock --env-file \.env && npx hireable build/s);
   appendFileSync(join(dir, 'hireable.yaml'), IMAGES);
-  const { recorded } = await json(['lock', dir, '--env-file', join(dir, '.env')]);
+  const { recorded } = await json(['lock', dir, '--env-file', join(dir, '.env')], { REQUESTS_CA_BUNDLE: '/proxy.pem' });
   expect(recorded.offering.skills).toMatchObject([{ name: 'high' }]);
   await json(['build', dir, '--out', folder()]);
 });

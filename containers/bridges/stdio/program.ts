@@ -27,7 +27,7 @@ export interface Program {
 
 /** What a process needs of its surroundings, and what lets it use the runtime's role. */
 const INHERITED =
-  /^(PATH|HOME|USER|TMPDIR|TZ|LANG|LC_\w+|NODE_ENV|PYTHONHASHSEED|NODE_EXTRA_CA_CERTS|(HTTPS?|NO)_PROXY|AWS_\w+|SYSTEMROOT)$/i;
+  /^(PATH|HOME|USER|TMPDIR|TZ|LANG|LC_\w+|NODE_ENV|PYTHONHASHSEED|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|(HTTPS?|NO)_PROXY|AWS_\w+|SYSTEMROOT)$/i;
 
 /** `/tmp` or its like where a path starts, as in `--db=/tmp/a`, `sqlite:/tmp/a` or JSON, with the name that follows it. */
 const TMP_PATH = /(?<=^(?:-\w)?|[\s=,;:"'([]|:\/{2,3})\/(?:tmp|var\/tmp|dev\/shm)(\/[^/,;:"'?]*|(?=$|[\s,;:"'?)\]]))/g;
