@@ -63,8 +63,9 @@ export class Retained {
 /** Roughly the memory that a JSON value takes. */
 function sizeOf(value: unknown): number {
   if (typeof value === 'string') return value.length;
-  if (value instanceof Map) return sizeOf([...value]);
   let bytes = 8;
-  if (typeof value === 'object' && value !== null) for (const member of Object.values(value)) bytes += sizeOf(member);
+  if (typeof value !== 'object' || value === null) return bytes;
+  const members = Array.isArray(value) || value instanceof Map ? value : Object.values(value);
+  for (const member of members) bytes += sizeOf(member);
   return bytes;
 }

@@ -94,8 +94,12 @@ function statusOf(run: Run): TaskStatus {
   return { state: stateOf(run), message: remarkOf(run), timestamp: timeOf(run) };
 }
 
-function timeOf({ updatedAt }: Run): string {
-  return new Date(updatedAt).toISOString();
+/** Formatting a date is slow, and under load many tasks share a millisecond. */
+let latest = { at: 0, text: '' };
+
+function timeOf({ updatedAt: at }: Run): string {
+  if (latest.at !== at) latest = { at, text: new Date(at).toISOString() };
+  return latest.text;
 }
 
 function remarkOf(run: Run): Message | undefined {
