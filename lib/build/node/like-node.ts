@@ -30,7 +30,7 @@ export function resolveLikeNode(build: PluginBuild, names: ReadonlySet<string>):
   build.onResolve({ filter }, async ({ path, kind, importer, resolveDir }) => {
     // An optional peer, most often. Node says that it is missing, if that line is ever reached.
     if (isAbsent(path, importer)) return kind === 'import-statement' ? undefined : { external: true };
-    // `require('node-fetch')` must give a function, and imports must get that same copy.
+    // Requiring node-fetch must give a function, and imports must get that same copy.
     const owner = withTwoEntries(path, resolveDir);
     const main = owner && (await build.resolve(`./${owner.main ?? 'index'}`, { kind, resolveDir: owner.dir }));
     return main?.path ? main : undefined;
