@@ -1,5 +1,6 @@
 # The parts of the OpenTelemetry Collector that the tests use, for its builder.
-dist: { name: otelcol, output_path: /opt/hireable-collector }
+# Without optimisation it compiles sooner.
+dist: { name: otelcol, output_path: /opt/hireable-collector, debug_compilation: true }
 receivers:
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 exporters:

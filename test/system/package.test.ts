@@ -28,9 +28,14 @@ beforeAll(async () => {
   tarball = join(dir, readdirSync(dir)[0]);
 });
 
-async function expectToWorkFrom(spec: string) {
+async function installedFrom(spec: string) {
   const dir = folder({ 'package.json': '{ "name": "shop", "type": "module" }' });
   await npm(dir, 'install', '--save-dev', spec);
+  return dir;
+}
+
+test('installed from npm pack, a new project builds, passes its test and has types', async () => {
+  const dir = await installedFrom(tarball);
   await npx(dir, 'hireable', 'init', '--yes', '--no-install');
   await npm(dir, 'install');
   await npm(dir, 'test');
@@ -47,11 +52,6 @@ loadProduct(1);
 new SkillError(1);`;
   writeFileSync(join(dir, 'types.ts'), wrongUses);
   await run(join(ROOT, 'node_modules/.bin/tsc'), [], { cwd: dir });
-  return dir;
-}
-
-test('installed from npm pack, a new project builds, passes its test and has types', async () => {
-  const dir = await expectToWorkFrom(tarball);
 
   // A record in the lock outlives an upgrade.
   writeFileSync(join(dir, 'real.env'), '');
@@ -68,7 +68,16 @@ test('installed from npm pack, a new project builds, passes its test and has typ
   expect(await npx(other, 'hireable', '--version')).toContain(manifest.version);
 });
 
-test('and so it does from a git URL', () => expectToWorkFrom(`git+file://${repository}`));
+test('installed from a git URL, it has the same files, and init keeps that source', async () => {
+  const url = `git+file://${repository}`;
+  const dir = await installedFrom(url);
+  const files = globSync('**', { cwd: join(dir, 'node_modules/hireable'), dot: true, ignore: ['node_modules'] });
+  const packed = (await run('tar', ['-tf', tarball])).split('\n');
+  expect(files.map((file) => `package/${file}`).sort()).toEqual(packed.sort());
+
+  await npx(dir, 'hireable', 'init', '--yes', '--no-install');
+  expect(JSON.parse(readFileSync(join(dir, 'package.json'), 'utf8')).devDependencies.hireable).toContain(url);
+});
 
 test('the package is clean under publint, and holds no tests', async () => {
   const { messages } = await publint({ pack: { tarball: new Uint8Array(readFileSync(tarball)).buffer } });
