@@ -27,6 +27,10 @@ export function resolveVariables(
   return { values, missing };
 }
 
+/** The names by which a machine tells programs of its proxy and its certificate authorities. */
+export const NETWORK_VARIABLE =
+  /^((HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE)$/i;
+
 const SECRET_ARN = String.raw`arn:[a-z-]+:secretsmanager:[a-z0-9-]+:\d{12}:secret:[\w/+=.@!-]+`;
 
 /** The pattern of a secret's ARN with its six random characters, without which IAM does not match it. */

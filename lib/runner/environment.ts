@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ENV } from '../../containers/shared/contract.js';
 import { isRecord } from '../../containers/shared/json.js';
-import { resolveVariables, type Variables } from '../../containers/shared/variables.js';
+import { NETWORK_VARIABLE, resolveVariables, type Variables } from '../../containers/shared/variables.js';
 import { calleesOf, type Product } from '../product/product.js';
 import { readEnvFile } from '../util/env-file.js';
 
@@ -68,10 +68,9 @@ export function withoutSecrets<Json>(json: Json, product: Product | undefined, v
 
 /** What lets a process on this machine reach AWS, a collector and the network as its user does. No container is given it. */
 export function hostAccessVariables(): Variables {
-  return pickVariables(process.env, (name) =>
-    /^((AWS|OTEL)_\w+|HOME|USERPROFILE|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE)$/i.test(
-      name,
-    ),
+  return pickVariables(
+    process.env,
+    (name) => /^((AWS|OTEL)_\w+|HOME|USERPROFILE)$/i.test(name) || NETWORK_VARIABLE.test(name),
   );
 }
 

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Manifest } from '../../shared/contract.js';
 import { type PythonStart, pythonCommand } from '../../shared/python.js';
+import { NETWORK_VARIABLE } from '../../shared/variables.js';
 import type { OwnFolders } from './folders.js';
 
 /** What the build knows of a stdio source. Paths are from the app's folder. */
@@ -26,8 +27,7 @@ export interface Program {
 }
 
 /** What a process needs of its surroundings, and what lets it use the runtime's role. */
-const INHERITED =
-  /^(PATH|HOME|USER|TMPDIR|TZ|LANG|LC_\w+|NODE_ENV|PYTHONHASHSEED|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|(HTTPS?|NO)_PROXY|AWS_\w+|SYSTEMROOT)$/i;
+const INHERITED = /^(PATH|HOME|USER|TMPDIR|TZ|LANG|LC_\w+|NODE_ENV|PYTHONHASHSEED|AWS_\w+|SYSTEMROOT)$/i;
 
 /** `/tmp` or its like where a path starts, as in `--db=/tmp/a`, `sqlite:/tmp/a` or JSON, with the name that follows it. */
 const TMP_PATH = /(?<=^(?:-\w)?|[\s=,;:"'([]|:\/{2,3})\/(?:tmp|var\/tmp|dev\/shm)(\/[^/,;:"'?]*|(?=$|[\s,;:"'?)\]]))/g;
@@ -43,7 +43,9 @@ export function programFactory(
   const isDeclared = (name: string) => Object.hasOwn(manifest.env, name);
   const expand = (whole: string, name: string) => (isDeclared(name) ? (process.env[name] ?? '') : whole);
   const variables = Object.entries(process.env);
-  const inherited = Object.fromEntries(variables.filter(([name]) => INHERITED.test(name)));
+  const inherited = Object.fromEntries(
+    variables.filter(([name]) => INHERITED.test(name) || NETWORK_VARIABLE.test(name)),
+  );
   const declared = variables.flatMap(([name, value = '']) =>
     isDeclared(name) ? [[name, markTmp(value)] as const] : [],
   );
