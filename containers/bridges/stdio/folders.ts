@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join, posix } from 'node:path';
 import { logError } from '../../core/log.js';
 import { fieldsOf } from '../../shared/json.js';
+import { escapeRegExp } from '../../shared/regexp.js';
 
 /** Where one owner's child may write. */
 export interface OwnFolders {
@@ -76,10 +77,9 @@ export class Folders {
  * `~`, which is each caller's own, and one that names this machine's folders gets the image's. Such a default is left out.
  */
 export function withoutOwnFolders<Listed>(listed: Listed): Listed {
-  const escaped = (path: string) => path.replace(/[^\w/]/g, '\\$&');
-  const tmp = `(?:${escaped(fs.realpathSync(tmpdir()))}|${escaped(tmpdir())})`;
+  const tmp = `(?:${escapeRegExp(fs.realpathSync(tmpdir()))}|${escapeRegExp(tmpdir())})`;
   const own = new RegExp(
-    `(?<![\\w.-])(?:(${tmp}.stdio-\\w+.\\d+.home)|(${escaped(process.cwd())})|${tmp})(?![\\w-])`,
+    `(?<![\\w.-])(?:(${tmp}.stdio-\\w+.\\d+.home)|(${escapeRegExp(process.cwd())})|${tmp})(?![\\w-])`,
     'g',
   );
   return JSON.parse(JSON.stringify(listed), (key, value: unknown) => {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Plugin } from 'esbuild';
+import { escapeRegExp } from '../../../containers/shared/regexp.js';
 import { findPackage, splitSpecifier } from './packages.js';
 import type { HiddenLoads } from './tracer/index.js';
 
@@ -10,7 +11,7 @@ export function spellOutLoads(modules: ReadonlyMap<string, HiddenLoads>): Plugin
     name: 'hidden loads',
     setup(build) {
       if (modules.size === 0) return;
-      const paths = [...modules.keys()].map((path) => path.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+      const paths = [...modules.keys()].map(escapeRegExp);
       build.onLoad({ filter: new RegExp(`^(${paths.join('|')})$`), namespace: 'file' }, ({ path }) => {
         const loads = modules.get(path);
         return loads && { contents: spelledOut(path, loads), loader: 'js' };

@@ -2,6 +2,7 @@
 // build finds the few names that need it, and the next one uses it.
 import { dirname, resolve } from 'node:path';
 import type { BuildResult, PluginBuild } from 'esbuild';
+import { escapeRegExp } from '../../../containers/shared/regexp.js';
 import { packagesOf } from './notices.js';
 import { findPackage, splitSpecifier } from './packages.js';
 
@@ -26,7 +27,7 @@ export function disputedIn(dir: string, { errors, metafile }: BuildResult): stri
 
 export function resolveLikeNode(build: PluginBuild, names: ReadonlySet<string>): void {
   if (names.size === 0) return;
-  const filter = new RegExp(`^(${[...names].map((name) => name.replace(/[^\w@/-]/g, '\\$&')).join('|')})$`);
+  const filter = new RegExp(`^(${[...names].map(escapeRegExp).join('|')})$`);
   build.onResolve({ filter }, async ({ path, kind, importer, resolveDir }) => {
     // An optional peer, most often. Node says that it is missing, if that line is ever reached.
     if (isAbsent(path, importer)) return kind === 'import-statement' ? undefined : { external: true };

@@ -1,6 +1,7 @@
 // Which of the project's other dependencies an agent may load by a name that no bundler can follow.
 import { readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { escapeRegExp } from '../../../containers/shared/regexp.js';
 import type { Product } from '../../product/product.js';
 import { memoized, memoizedByFile } from '../../util/cache.js';
 import { hashOf } from '../../util/hash.js';
@@ -78,9 +79,7 @@ function wordsOf(name: string): string[] {
 /** Code has a package's name in quotes, and settings may have it bare. */
 function namesIn(text: string, names: readonly string[], inQuotes: boolean): string[] {
   const [before, after] = inQuotes ? ['[\'"`]', '[\'"`/]'] : ['(?<![\\w@/-])', '(?![\\w-])'];
-  return names.filter(
-    (name) => text.includes(name) && new RegExp(before + name.replace(/[^\w@/-]/g, '\\$&') + after).test(text),
-  );
+  return names.filter((name) => text.includes(name) && new RegExp(before + escapeRegExp(name) + after).test(text));
 }
 
 /** Each of `names` that the code of these packages, or of what they need, holds: with the first package that does. */

@@ -1,5 +1,6 @@
 // Tests that are valid Cedar, but always false. In a `forbid` or an `unless`, such a test lets everyone through.
 import { fieldsOf, type JsonObject, listOf, stringOf } from '../../../containers/shared/json.js';
+import { escapeRegExp } from '../../../containers/shared/regexp.js';
 import type { InboundAuth } from '../auth.js';
 import { nodesOf, pathOf } from './cedar.js';
 import { type Policy, placeOf } from './files.js';
@@ -65,7 +66,7 @@ function comparisonsIn(node: JsonObject): Comparison[] {
 }
 
 function isLike(text: string, pattern: string): boolean {
-  return new RegExp(`^${pattern.replace(/[$()+.?[\\\]^{|}]/g, '\\$&').replaceAll('*', '.*')}$`, 's').test(text);
+  return new RegExp(`^${pattern.split('*').map(escapeRegExp).join('.*')}$`, 's').test(text);
 }
 
 function hasPath(type: CedarType | undefined, [name, ...rest]: readonly string[]): boolean {
